@@ -1,0 +1,1 @@
+"""Measurements of accuracy and speed. Not part of the installed package."""
