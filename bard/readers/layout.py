@@ -1,0 +1,150 @@
+"""The layout of a delimited text, from its first lines: separator, header and first data row."""
+
+import csv
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bard.errors import BardError
+from bard.readers.cells import MISSING
+from bard.readers.options import Options
+from bard.readers.units import split_heading, unit_named
+from bard.readers.vocabulary import KNOWN_NAMES
+
+WHITESPACE = r"\s+"
+SEPARATORS = ("\t", ";", ",", "|", WHITESPACE)
+
+_NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_WORD = re.compile(r'"[^"]*"|\S+(?:\s+[(\[][^)\]]*[)\]])?')
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    headings: list[str]
+    """One per column, with the unit from a units row; empty where there is no header."""
+    first_data_line: int
+    """0-based."""
+    sample: list[list[str]]
+    """The cells of the first data rows."""
+
+    def decimal_mark(self, positions: Sequence[int]) -> str:
+        """The decimal mark of the columns that hold measurements."""
+        cells = [row[i] for row in self.sample for i in positions if i < len(row)]
+        numbers = [cell for cell in cells if ("," in cell or "." in cell) and _is_number(cell)]
+        with_comma = [cell for cell in numbers if "," in cell]
+        if 2 * len(with_comma) <= len(numbers):
+            return "."
+        anywhere = (cell for row in self.sample for cell in row if "," in cell and _is_number(cell))
+        if self.separator != ";" and all(_THOUSANDS.fullmatch(cell) for cell in anywhere):
+            raise BardError(
+                f"the comma in {with_comma[0]!r} may mark decimals or thousands: save the file "
+                "with decimal points, or with semicolons between the columns"
+            )
+        return ","
+
+
+def find_layout(lines: Sequence[str], options: Options) -> Layout:
+    wanted = {split_heading(key)[0] for key in options.columns.values() if isinstance(key, str)}
+    separator, header_line = _named_header(lines, KNOWN_NAMES | wanted) or _header_by_shape(lines)
+    rows = [split_cells(line, separator) for line in lines]
+    start = header_line + 1
+    headings = _heading_cells(lines[header_line], separator) if header_line >= 0 else []
+    # Rows without a number between header and data are more header, whoever has deleted some.
+    while start < len(rows) and not any(map(_is_number, rows[start])):
+        headings = _with_units(headings, rows[start])
+        start += 1
+    sample = [row for row in rows[start:] if any(row)]
+    width = _usual_width(sample)
+    if not any(headings):
+        headings = [""] * max(map(len, sample), default=0)
+    elif width == len(headings) + 1 and _starts_with_row_names(sample):
+        headings = ["", *headings]
+    return Layout(separator, headings, start, sample)
+
+
+def split_cells(line: str, separator: str) -> list[str]:
+    if separator == WHITESPACE:
+        return [word.strip('"') for word in _WORD.findall(line)]
+    if '"' not in line:
+        return [cell.strip() for cell in line.split(separator)]
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
+
+
+def _heading_cells(line: str, separator: str) -> list[str]:
+    return split_cells(re.sub(r"^[#%]+ +", "", line), separator)
+
+
+def _is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def _named_header(lines: Sequence[str], known: frozenset[str]) -> tuple[str, int] | None:
+    """The separator and line that yield the most known names, which titles and metadata do not."""
+    most, best = 0, None
+    for number, line in enumerate(lines):
+        if (
+            most >= 2
+            and best
+            and sum(map(_is_number, split_cells(line, best[0]))) >= max(2, most - 2)
+        ):
+            break
+        for separator in SEPARATORS:
+            cells = _heading_cells(line, separator)
+            count = len({split_heading(c)[0] for c in cells if not _is_number(c)} & known)
+            if count > most and _fits_data(lines, separator, len(cells)):
+                most, best = count, (separator, number)
+    return best
+
+
+def _fits_data(lines: Sequence[str], separator: str, width: int) -> bool:
+    """Whether the last lines split as this header does, unlike a title that mentions `x`."""
+    last = [split_cells(line, separator) for line in lines[-12:] if line.strip()]
+    if not any(re.search(r"\d", cell) for row in last for cell in row):
+        return True
+    numeric = [row for row in last if any(map(_is_number, row))]
+    return bool(numeric) and (separator != WHITESPACE or abs(_usual_width(numeric) - width) <= 1)
+
+
+def _header_by_shape(lines: Sequence[str]) -> tuple[str, int]:
+    """With no known name: the separator that gives most numbers, and the line above the data."""
+
+    def numbers_found(separator: str) -> float:
+        cells = [cell for line in lines[-12:] for cell in split_cells(line, separator) if cell]
+        return sum(1 if _is_number(cell) else -0.1 for cell in cells)
+
+    separator = max(SEPARATORS, key=numbers_found)
+    rows = [split_cells(line, separator) for line in lines]
+    width = _usual_width([row for row in rows if any(map(_is_number, row))])
+    for number, row in enumerate(rows):
+        if len(row) >= width and any(row) and not row[0].startswith(("#", "%")):
+            filled = sum(map(bool, row))
+            if all(_is_number(cell) or cell.lower() in MISSING for cell in row) or (
+                any(map(_is_number, row)) and filled >= width - 1
+            ):
+                return separator, number - 1
+    raise BardError("found no rows of numbers: give a table of tracks, saved as CSV")
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    return sorted(map(len, rows))[len(rows) // 2] if rows else 0
+
+
+def _starts_with_row_names(sample: list[list[str]]) -> bool:
+    """R writes no heading above its row names, which are distinct and not decimals."""
+    names = {row[0] for row in sample if not re.search(r"[.,]", row[0])}
+    return len(names) == len(sample) and all(row[-1] for row in sample)
+
+
+def _with_units(headings: list[str], row: list[str]) -> list[str]:
+    labels = [cell.strip("()[] ") for cell in row] + [""] * len(headings)
+    return [
+        f"{heading} [{label}]"
+        if unit_named(label)
+        and not split_heading(heading)[1]
+        and split_heading(heading)[0] != split_heading(label)[0]
+        else heading
+        for heading, label in zip(headings, labels, strict=False)
+    ]

@@ -1,0 +1,65 @@
+"""Units as files and users spell them, and the factors that lead to µm and seconds."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from bard.tracks import FILE_UNIT, FRAME, MICROMETRE, PIXEL
+
+MICROMETRES_PER = {MICROMETRE: 1.0, "nm": 1e-3, "mm": 1e3, "m": 1e6}
+SECONDS_PER = {"s": 1.0, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0}
+LENGTH_UNITS = (*MICROMETRES_PER, PIXEL)
+TIME_UNITS = (*SECONDS_PER, FRAME)
+
+_SPELLINGS = {
+    MICROMETRE: "um micron micrometer micrometre",
+    "nm": "nanometer nanometre",
+    "mm": "millimeter millimetre",
+    "m": "meter metre",
+    PIXEL: "pix pixel voxel",
+    "s": "sec second",
+    "ms": "msec millisecond",
+    "µs": "us usec microsecond",
+    "ns": "nanosecond",
+    "min": "minute",
+    "h": "hr hour",
+    FRAME: "frame",
+}
+_UNIT_SPELLED = {
+    spelling + plural: unit
+    for unit, spellings in _SPELLINGS.items()
+    for spelling in spellings.split()
+    for plural in ("", "s")
+} | {unit.casefold(): unit for unit in _SPELLINGS}
+
+_BRACKETED = re.compile(r"(.*?)\s*[(\[]\s*([^()\[\]]*?)\s*[)\]]")
+# `min`, `h` and `frame` are left out: `t_min` and `start_frame` state no unit.
+_SUFFIXED = re.compile(r"(.+?)[\s_./]+([uμnm]?m|microns?|px|pix|pixels?|[uμm]?s|sec|seconds)")
+
+
+def fold(text: str) -> str:
+    """Text without the differences that users do not see: case, width and outer spaces."""
+    return unicodedata.normalize("NFKC", text).casefold().strip()
+
+
+def unit_named(label: str | None) -> str | None:
+    """Our name for a unit, or None where the label is absent or unknown."""
+    return None if label is None else _UNIT_SPELLED.get(fold(label))
+
+
+@lru_cache(maxsize=4096)
+def split_heading(heading: str) -> tuple[str, str | None]:
+    """A heading's bare name and unit label: `Position X [µm]` gives `positionx` and `µm`."""
+    name, label = fold(heading), None
+    if match := _BRACKETED.fullmatch(name) or _SUFFIXED.fullmatch(name):
+        name, label = match[1], match[2] or None
+    return re.sub(r"[\W_º]+", "", name), label
+
+
+def length_scale(unit: str | None, pixel_size: float | None) -> tuple[float, str]:
+    """The factor for lengths in `unit` (None if unlabelled), and the unit that results."""
+    if unit in MICROMETRES_PER:
+        return MICROMETRES_PER[unit], MICROMETRE
+    if pixel_size is not None:
+        return pixel_size, MICROMETRE
+    return 1.0, unit or FILE_UNIT
