@@ -60,7 +60,7 @@ def simulate(
     # Separate streams keep the paths of a seed the same whatever the error, gaps and drift.
     path_rng, drift_rng, error_rng, gap_rng = random_streams(seed, 4)
 
-    positions, frame = _allocate(int(n_frames.sum()), dim)
+    positions, frame = _allocate(n_frames, dim)
     error_sd = _error_sd(sigma, sigma_z, n_tracks, dim)
     motion = choose_motion(model, parameters, n_tracks, dim, drift_rng)
     offsets = np.zeros(n_tracks + 1, dtype=np.int64)
@@ -115,13 +115,12 @@ def _error_sd(sigma: ArrayLike, sigma_z: ArrayLike | None, n_tracks: int, dim: i
     return np.column_stack(columns)
 
 
-def _allocate(n_rows: int, dim: int) -> tuple[Floats, Integers]:
+def _allocate(n_frames: Floats, dim: int) -> tuple[Floats, Integers]:
     try:
+        n_rows = int(n_frames.copy().sum())  # The copy fails at once if n_tracks alone is absurd.
         return np.empty((n_rows, dim)), np.empty(n_rows, dtype=np.int64)
     except (MemoryError, ValueError):
-        raise BardError(
-            f"{n_rows:.3g} points do not fit in memory: lower n_tracks or n_points"
-        ) from None
+        raise BardError("the tracks do not fit in memory: lower n_tracks or n_points") from None
 
 
 def _batches(n_frames: Floats) -> Iterator[slice]:

@@ -19,6 +19,9 @@ class Rule(NamedTuple):
     allows: Callable[[Floats], Any]
 
 
+# Within these sizes, no product of arguments overflows or vanishes.
+_SMALLEST, _LARGEST = 1e-50, 1e50
+
 FINITE = Rule("a finite number", np.isfinite)
 POSITIVE = Rule("a positive number", lambda values: values > 0)
 NON_NEGATIVE = Rule("a number, zero or more", lambda values: values >= 0)
@@ -72,6 +75,9 @@ def _numbers(name: str, value: ArrayLike, rule: Rule) -> Floats:
     if not allowed.all():
         culprit = values[~allowed][0] if values.ndim else value
         raise BardError(f"{name} must be {rule.words}, not {culprit}")
+    sizes = np.abs(values[values != 0])
+    if np.any((sizes < _SMALLEST) | (sizes > _LARGEST)):
+        raise BardError(f"{name} is too large or too small: keep to {_SMALLEST} to {_LARGEST}")
     return values
 
 
