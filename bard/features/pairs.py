@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bard.compiled import jit
+from bard.compiled import inlined, jit
 from bard.tracks import Floats, Integers
 
 LAG, N_PAIRS, SQUARES, ELAPSED = range(4)
@@ -63,51 +63,48 @@ def _sweep(
 
     Each point remembers its next partner. Rows that do not fit in `rows` are only counted.
     """
-    dim = positions.shape[1]
     n_rows = 0
     for track in range(len(max_lag)):
-        start, stop = offsets[track], offsets[track + 1]
+        start, stop, limit = offsets[track], offsets[track + 1], max_lag[track]
         for i in range(start, stop):
             partner[i - start] = i + 1
-        lowest = 0.0
-        while lowest <= max_lag[track]:
-            following = np.inf
-            last_slot = -1
+        following = 0.0
+        while following <= limit and following < np.inf:
+            lowest, following = following, np.inf
+            highest = lowest
             for i in range(start, stop):
                 j = partner[i - start]
                 while j < stop:
-                    elapsed = clock[j] - clock[i]
+                    # Unsigned indices spare numba its checks for negative ones.
+                    early, late = np.uint64(i), np.uint64(j)
+                    elapsed = clock[late] - clock[early]
                     lag = np.rint(elapsed * rate)
-                    if lag > max_lag[track]:
-                        break
-                    if lag - lowest >= len(window):
+                    if lag > limit or lag - lowest >= len(window):
                         following = lag if lag < following else following
                         break
                     if elapsed > 0:
-                        step = positions[j, 0] - positions[i, 0]
-                        square = step * step
-                        if dim > 1:
-                            step = positions[j, 1] - positions[i, 1]
-                            square += step * step
-                        if dim > 2:
-                            step = positions[j, 2] - positions[i, 2]
-                            square += step * step
-                        slot = int(lag - lowest)
+                        slot = np.uint64(np.int64(lag - lowest))
                         window[slot, N_PAIRS] += 1
-                        window[slot, SQUARES] += square
+                        window[slot, SQUARES] += _squared_distance(positions, early, late)
                         window[slot, ELAPSED] += elapsed
-                        last_slot = slot if slot > last_slot else last_slot
+                        highest = lag if lag > highest else highest
                     j += 1
                 partner[i - start] = j
-            for slot in range(last_slot + 1):
-                if window[slot, N_PAIRS] > 0:
-                    window[slot, LAG] = lowest + slot
+            for place in range(int(highest - lowest) + 1):
+                if window[place, N_PAIRS] > 0:
+                    window[place, LAG] = lowest + place
                     for column in range(4):
                         if n_rows < len(rows):
-                            rows[n_rows, column] = window[slot, column]
-                        window[slot, column] = 0
+                            rows[n_rows, column] = window[place, column]
+                        window[place, column] = 0
                     n_rows += 1
-            if following == np.inf:
-                break
-            lowest = following
         row_offsets[track + 1] = n_rows
+
+
+@inlined
+def _squared_distance(positions: Floats, i: np.uint64, j: np.uint64) -> float:
+    dim = positions.shape[1]
+    dx = positions[j, 0] - positions[i, 0]
+    dy = positions[j, 1] - positions[i, 1] if dim > 1 else 0.0
+    dz = positions[j, 2] - positions[i, 2] if dim > 2 else 0.0
+    return dx * dx + dy * dy + dz * dz
