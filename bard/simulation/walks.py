@@ -12,7 +12,9 @@ _FEWEST_SUBSTEPS = 32
 _SUBSTEPS_PER_RELAXATION = 10
 # Bounds the cost of motion so fast that blur leaves under 1% of its range.
 _MOST_SUBSTEPS = 10_000
-_LONGEST_STEP_IN_RADII = 0.15
+_STEP_IN_RADII = 0.07
+# A wait that needs more steps forgets most of its start, and with it the error of longer steps.
+_MOST_STEPS_PER_WAIT = 100
 # After this many relaxation times nothing of the start is left, so waiting longer changes nothing.
 _RELAXATIONS_TO_FORGET = 20
 _MOST_BOUNCES = 1000
@@ -58,7 +60,8 @@ def confined(
     substeps, waits = _schedule(shutter, relaxation_time)
     waits = np.minimum(waits, _RELAXATIONS_TO_FORGET * relaxation_time[:, None])
     variance = 2 * D[:, None] * waits
-    n_steps = np.ceil(variance / (_LONGEST_STEP_IN_RADII * radius[:, None]) ** 2).clip(min=1)
+    n_steps = np.ceil(variance / (_STEP_IN_RADII * radius[:, None]) ** 2)
+    n_steps = n_steps.clip(1, _MOST_STEPS_PER_WAIT)
     distance = radius * rng.random(len(n_points)) ** (1 / dim)
     start = distance[:, None] * random_directions(rng, len(n_points), dim)
     step_sd = np.sqrt(variance / n_steps)
