@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import special, stats
+from scipy import optimize, special, stats
 
 import bard
 from bard.tracks import Recording
@@ -34,7 +34,9 @@ def confined_msd(tau, D, radius, dim):
     roots = {
         1: (np.arange(50) + 0.5) * np.pi,
         2: special.jnp_zeros(1, 50),
-        3: np.array([2.081576, 5.940370, 9.205840, 12.404445, 15.579236]),
+        3: optimize.newton(
+            lambda x: special.spherical_jn(1, x, derivative=True), np.arange(1, 51) * np.pi - 0.5
+        ),
     }[dim]
     weights = 2 / (roots**2 * (roots**2 - dim + 1))
     memory = np.exp(-np.multiply.outer(tau, roots**2) * D / radius**2) @ weights
