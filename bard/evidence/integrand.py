@@ -1,0 +1,116 @@
+"""Prior times likelihood, at a vector of nodes."""
+
+import math
+
+from bard.compiled import inlined
+from bard.compiled.lanes import Lanes, at_least, exp, load, log, spread, store
+from bard.evidence import job as at
+from bard.evidence.job import Job, Work
+from bard.likelihood import exact, msd_curve
+
+
+@inlined
+def log_density(prior: Job, log_value: Lanes) -> Lanes:
+    """A `Density` at values within its limits."""
+    result = (prior.log_squared * log_value + prior.log) * log_value + prior.constant
+    if prior.linear != 0 or prior.square != 0 or prior.inverse_square != 0:
+        value = exp(log_value)
+        result += (prior.square * value + prior.linear) * value
+        if prior.inverse_square != 0:
+            result += prior.inverse_square / (value * value)
+    return result
+
+
+@inlined
+def _series(work: Work, field: int, x: Lanes) -> Lanes:
+    twice, newer, older = x + x, spread(0.0), spread(0.0)
+    for k in range(work.row.shape[1] - 1, 0, -1):
+        newer, older = twice * newer + (work.row[field, k] - older), newer
+    return x * newer + (work.row[field, 0] - older)
+
+
+@inlined
+def enter_ratios(job: Job, work: Work, ratio: Lanes, reach: float, stretch: float) -> Lanes:
+    """Fill `work.node` from the table; return (signal + sigma^2) / sigma^2."""
+    node, row = work.node, work.row
+    odds = exp(ratio)
+    log_noise_share = -log(1.0 + odds)
+    store(node, at.LOG_NOISE_SHARE, log_noise_share)
+    store(node, at.LOG_SIGNAL_SHARE, ratio + log_noise_share)
+    noise = 1.0 / (1.0 + odds)
+    signal = odds * noise
+    if job.uses_msd:
+        sums = row[0]
+        store(node, at.BASE, sums[msd_curve.LOG_NORMALISER] - 0.5 * sums[msd_curve.DATA_SQUARED])
+        by_data = signal * sums[msd_curve.MOTION_BY_DATA] + noise * sums[msd_curve.ERROR_BY_DATA]
+        by_drift = signal * sums[msd_curve.MOTION_BY_DRIFT] + noise * sums[msd_curve.ERROR_BY_DRIFT]
+        squared = signal * signal * sums[msd_curve.MOTION_SQUARED] + noise * (
+            2.0 * signal * sums[msd_curve.MOTION_BY_ERROR] + noise * sums[msd_curve.ERROR_SQUARED]
+        )
+        store(node, at.DATA_BY_CURVE, by_data)
+        store(node, at.CURVE_SQUARED, squared)
+        store(node, at.CURVE_BY_DRIFT, by_drift)
+        return 1.0 + odds
+
+    x = log(1.0 + stretch * signal) * (2.0 / reach) - 1.0
+    log_determinant = _series(work, exact.LOG_DETERMINANT, x)
+    store(node, at.BASE, -0.5 * (log_determinant + job.n_data * math.log(2 * math.pi)))
+    store(node, at.QUADRATIC, exp(_series(work, exact.LOG_QUADRATIC, x)))
+    if job.drift:
+        significance = spread(0.0)
+        for axis in range(job.dim):
+            log_information = _series(work, exact.DRIFT + axis, x)
+            estimate = _series(work, exact.DRIFT + job.dim + axis, x)
+            store(node, at.LOG_INFORMATION + axis, log_information)
+            store(node, at.ESTIMATE + axis, estimate)
+            significance += exp(log_information) * estimate * estimate
+        store(node, at.SIGNIFICANCE, at_least(significance, 1e-280))
+    return 1.0 + odds
+
+
+@inlined
+def at_scale(job: Job, work: Work, scale: Lanes) -> Lanes:
+    """The log integrand at a scale, without the factor that the drift contributes."""
+    node = work.node
+    signal = scale + load(node, at.LOG_SIGNAL_SHARE)
+    variance = scale + load(node, at.LOG_NOISE_SHARE)
+    amplitude = signal + job.amplitude_offset
+    result = load(node, at.BASE) + log_density(job.sigma, 0.5 * variance)
+    result += log_density(job.amplitude, amplitude - variance if job.relative else amplitude)
+    if job.has_size_prior:
+        offset = job.coordinate + job.log_size_coefficient - job.log_unit
+        result += log_density(job.size, 0.5 * (signal + offset))
+    size = exp(scale)
+    if job.uses_msd:
+        return result + size * (
+            load(node, at.DATA_BY_CURVE) - 0.5 * size * load(node, at.CURVE_SQUARED)
+        )
+    return result - 0.5 * (job.n_data * scale + load(node, at.QUADRATIC) / size)
+
+
+@inlined
+def emit(
+    job: Job,
+    work: Work,
+    log_weight: Lanes,
+    scale: tuple[Lanes, Lanes, Lanes, Lanes],
+    speed: tuple[Lanes, Lanes, Lanes, Lanes],
+) -> None:
+    """Keep a vector of particles; `scale` and `speed` are each (log, SD, skew, gap)."""
+    index, particles = job.n_particles, work.particles
+    job.n_particles += 1
+    if index >= len(particles):  # The caller sees the count, and comes back with more room.
+        return
+    store(particles, (index, at.WEIGHT), log_weight)
+    signal = scale[0] + load(work.node, at.LOG_SIGNAL_SHARE)
+    store(particles, (index, at.LOG_AMPLITUDE), signal - job.log_unit)
+    store(particles, (index, at.COORDINATE), job.coordinate)
+    store(particles, (index, at.LOG_DIFFUSION), signal + (job.log_diffusion - job.log_unit))
+    store(particles, (index, at.LOG_VARIANCE), scale[0] + load(work.node, at.LOG_NOISE_SHARE))
+    store(particles, (index, at.LOG_SPEED), speed[0])
+    store(particles, (index, at.SCALE_SD), scale[1])
+    store(particles, (index, at.SCALE_SKEW), scale[2])
+    store(particles, (index, at.SCALE_GAP), scale[3])
+    store(particles, (index, at.SPEED_SD), speed[1])
+    store(particles, (index, at.SPEED_SKEW), speed[2])
+    store(particles, (index, at.SPEED_GAP), speed[3])

@@ -1,0 +1,230 @@
+"""P(d|M): the integral over shape, ratio and scale, one adaptive rule inside the other."""
+
+import math
+
+from bard.compiled import helper, inlined
+from bard.compiled.lanes import (
+    WIDTH,
+    Lanes,
+    at_least,
+    at_most,
+    clip,
+    exp,
+    lane_numbers,
+    largest,
+    load,
+    log,
+    spread,
+    sqrt,
+    store,
+)
+from bard.evidence import job as at
+from bard.evidence import rule
+from bard.evidence.drift import over_speed, over_velocity
+from bard.evidence.integrand import at_scale, emit, enter_ratios, log_density
+from bard.evidence.job import MOST_NODES, OUTER_LEVELS, SCALE_LEVEL, Job, Work
+from bard.evidence.rule import NOTHING, Rule
+from bard.likelihood import msd_curve
+from bard.tracks import Floats
+
+_SHAPE_NODES, _SHAPE_BEND = 12, 0.8
+_RATIO_BEND = 0.7
+
+
+@inlined
+def log_evidence(job: Job, work: Work, table: Floats, profile: Floats) -> float:
+    """Integrate one track's table of Chebyshev coefficients, and leave its particles in `work`."""
+    job.gamma_shape = 0.5 * (job.n_data - job.sigma.log)
+    job.gamma_constant = job.sigma.constant + job.amplitude.constant
+    if not job.drift:
+        job.gamma_constant += math.lgamma(job.gamma_shape)
+    fixed = job.shape_low == job.shape_high
+    fewest = int(_SHAPE_NODES * job.effort)
+    count = 1 if fixed else max(fewest, min(table.shape[1], 2 * fewest))
+    shapes = Rule(job.shape_low, job.shape_high, job.shape_low, job.shape_high, count)
+    start, result = rule.level_start(OUTER_LEVELS), NOTHING
+    for _ in range(rule.MOST_PASSES):
+        n = min(shapes.count, MOST_NODES)
+        job.n_particles, job.n_rows = 0, n
+        cell = (shapes.high - shapes.low) / n
+        log_cell = 0.0 if fixed else math.log(cell)
+        for j in range(n):
+            job.coordinate = shapes.low + (j + 0.5) * cell
+            log_prior = 0.0 if fixed else _log_shape_prior(job)
+            reach = _enter_shape(job, work, table, profile)
+            result = log_prior + _over_ratio(job, work, reach, log_prior + log_cell)
+            work.values[start + j] = result
+            work.row_ends[j] = job.n_particles
+        if fixed:
+            break
+        total = rule.log_sum(work.values, start, n)
+        result = total + log_cell
+        shapes = Rule(shapes.low, shapes.high, shapes.floor, shapes.ceiling, n)
+        shapes = rule.review(
+            work.values, start, 1, total, shapes, fewest, _SHAPE_BEND / job.effort**2
+        )
+        if shapes.count == 0 or shapes.count > MOST_NODES == n:
+            break
+    return result
+
+
+@inlined
+def _log_shape_prior(job: Job) -> float:
+    if job.has_size_prior:
+        return 0.0
+    log_value, log_jacobian = job.coordinate, 0.0
+    if job.shape_upper < math.inf:
+        log_jacobian = -math.log1p(math.exp(job.coordinate))
+        log_value += math.log(job.shape_upper) + log_jacobian
+    return largest(log_density(job.shape, spread(log_value))) + log_jacobian
+
+
+@helper
+def _enter_shape(job: Job, work: Work, table: Floats, profile: Floats) -> float:
+    """Interpolate the table to the job's shape; return the reach there.
+
+    Outside the box the curve has stopped changing its form, and only its height goes on.
+    """
+    inside = min(max(job.coordinate, job.box_low), job.box_high)
+    x = 0.0
+    if job.box_high > job.box_low:
+        x = 2 * (inside - job.box_low) / (job.box_high - job.box_low) - 1
+    n_fields, n_shapes, n_levels = table.shape
+    for field in range(n_fields):
+        for level in range(0, n_levels, WIDTH):
+            value, term, before = spread(0.0), 1.0, x
+            for j in range(n_shapes):
+                value += term * load(table, (field, j, level))
+                term, before = 2 * x * term - before, term
+            store(work.row, (field, level), value)
+    log_unit, reach, log_diffusion, term, before = 0.0, 0.0, 0.0, 1.0, x
+    for j in range(profile.shape[1]):
+        log_unit += term * profile[0, j]
+        reach += term * profile[1, j]
+        log_diffusion += term * profile[2, j]
+        term, before = 2 * x * term - before, term
+    beyond = job.coordinate - inside
+    job.log_unit = log_unit + beyond * (job.slope_above if beyond > 0 else job.slope_below)
+    job.log_diffusion = log_diffusion
+    job.amplitude_offset = job.prior_on_diffusion * log_diffusion - job.log_unit
+    if job.uses_msd:
+        for k in range(msd_curve.FIRST_LOG, msd_curve.N_SUMS):
+            work.row[0, k] = math.exp(work.row[0, k])
+    return reach
+
+
+@inlined
+def _ratio_limits(job: Job) -> tuple[float, float]:
+    """What the priors allow at the present shape. Also sets the limits of the signal."""
+    low, high = job.amplitude.low - job.amplitude_offset, job.amplitude.high - job.amplitude_offset
+    job.signal_low, job.signal_high = (-math.inf, math.inf) if job.relative else (low, high)
+    if not job.relative:
+        low, high = -math.inf, math.inf
+    if job.has_size_prior:
+        offset = job.log_unit - job.coordinate - job.log_size_coefficient
+        job.signal_low = max(job.signal_low, 2 * job.size.low + offset)
+        job.signal_high = min(job.signal_high, 2 * job.size.high + offset)
+    if job.signal_low > job.signal_high:
+        return math.inf, -math.inf
+    return (
+        max(low, job.signal_low - 2 * job.sigma.high),
+        min(high, job.signal_high - 2 * job.sigma.low),
+    )
+
+
+@inlined
+def _over_ratio(job: Job, work: Work, reach: float, outside: float) -> float:
+    low, high = _ratio_limits(job)
+    if low > high:
+        return NOTHING
+    fixed, stretch = low == high, math.expm1(reach)
+    start, first_particle = rule.level_start(OUTER_LEVELS) + MOST_NODES, job.n_particles
+    fewest = WIDTH * math.ceil(job.effort)
+    ratios, result = Rule(low, high, low, high, WIDTH if fixed else fewest), NOTHING
+    for _ in range(rule.MOST_PASSES):
+        job.n_particles = first_particle
+        n = min(ratios.count + (-ratios.count) % WIDTH, MOST_NODES)
+        cell = (ratios.high - ratios.low) / n
+        log_cell = -math.log(WIDTH) if fixed else math.log(cell)
+        for i in range(0, n, WIDTH):
+            ratio = ratios.low + lane_numbers(i + 0.5) * cell
+            per_variance = enter_ratios(job, work, ratio, reach, stretch)
+            if job.conjugate:
+                value = _conjugate_scale(job, work, per_variance, outside + log_cell)
+            else:
+                value = _over_scale(job, work, outside + log_cell)
+            store(work.values, start + i, value)
+        total = rule.log_sum(work.values, start, n)
+        result = total + log_cell
+        if fixed:
+            break
+        ratios = Rule(ratios.low, ratios.high, ratios.floor, ratios.ceiling, n)
+        ratios = rule.review(
+            work.values, start, 1, total, ratios, fewest, _RATIO_BEND / job.effort**2
+        )
+        if ratios.count == 0 or ratios.count > MOST_NODES == n:
+            break
+    return result
+
+
+@inlined
+def _conjugate_scale(job: Job, work: Work, per_variance: Lanes, outside: float) -> Lanes:
+    """Under an inverse-gamma or log-uniform sigma^2, the scale is inverse-gamma too."""
+    node, zero = work.node, spread(0.0)
+    rate = 0.5 * load(node, at.QUADRATIC) - job.sigma.inverse_square * per_variance
+    base = load(node, at.BASE) + job.gamma_constant
+    base += 0.5 * job.sigma.log * load(node, at.LOG_NOISE_SHARE)
+    scale = log(rate / job.gamma_shape)
+    if job.drift:
+        rate += 0.5 * load(node, at.SIGNIFICANCE)
+        return base + over_speed(job, work, scale, zero, rate, outside + base)
+    value = base - job.gamma_shape * (scale + math.log(job.gamma_shape))
+    sd = spread(1 / math.sqrt(job.gamma_shape))
+    emit(job, work, outside + value, (scale, sd, -sd / 3, zero), (zero, zero, zero, zero))
+    return value
+
+
+@helper
+def _over_scale(job: Job, work: Work, outside: float) -> Lanes:
+    node, zero = work.node, spread(0.0)
+    signal_share, noise_share = load(node, at.LOG_SIGNAL_SHARE), load(node, at.LOG_NOISE_SHARE)
+    floor = at_least(job.signal_low - signal_share, 2 * job.sigma.low - noise_share)
+    ceiling = at_most(job.signal_high - signal_share, 2 * job.sigma.high - noise_share)
+    fixed = job.signal_low == job.signal_high or job.sigma.low == job.sigma.high
+
+    # A first window from the likelihood alone; the rule follows wherever the priors pull.
+    if job.uses_msd:
+        by_data, squared = load(node, at.DATA_BY_CURVE), load(node, at.CURVE_SQUARED)
+        centre, sd = log(by_data / squared), at_most(sqrt(squared) / by_data, 1.0)
+        below, above = sd * (4.5 + 20.0 * sd), 4.5 * sd
+    else:
+        centre, sd = log(load(node, at.QUADRATIC) / job.n_data), spread(math.sqrt(2 / job.n_data))
+        below, above = 4.3 * sd, sd * (4.3 + 4.0 * sd)
+    centre = clip(centre, floor, ceiling)
+    low, high = at_least(centre - below, floor), at_most(centre + above, ceiling)
+    n = rule.open_windows(work, SCALE_LEVEL, low, high, floor, ceiling)
+
+    first_particle, result = job.n_particles, zero
+    for _ in range(rule.MOST_PASSES):
+        job.n_particles = first_particle
+        low = floor if fixed else load(work.windows, (SCALE_LEVEL, rule.LOW))
+        cell = zero if fixed else (load(work.windows, (SCALE_LEVEL, rule.HIGH)) - low) / n
+        log_cell = zero if fixed else log(at_least(cell, 0.0))
+        for i in range(1 if fixed else n):
+            scale = low + (i + 0.5) * cell
+            result = at_scale(job, work, scale)
+            weight = result + log_cell + outside
+            if job.drift == at.SPEED:
+                result += over_speed(job, work, scale, cell, exp(scale), weight)
+            elif job.drift == at.VELOCITY:
+                result += over_velocity(job, work, scale, cell, weight)
+            else:
+                emit(job, work, weight, (scale, zero, zero, cell), (zero, zero, zero, zero))
+            store(work.values, rule.level_start(SCALE_LEVEL) + i * WIDTH, result)
+        if fixed:
+            break
+        n = rule.review_lanes(work.values, work.windows, SCALE_LEVEL, n, job.effort)
+        result = load(work.windows, (SCALE_LEVEL, rule.SUM)) + log_cell
+        if n == 0:
+            break
+    return result

@@ -1,0 +1,1 @@
+"""P(d|w,M): the camera, the exact kernel and the MSD-curve kernel."""

@@ -1,0 +1,5 @@
+"""No motion: only localisation error."""
+
+from bard.models.model import Model
+
+IMMOBILE = Model("immobile", msd=None)
