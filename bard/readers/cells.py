@@ -54,11 +54,11 @@ class Cells:
 
     def frames(self) -> Floats:
         numbers = self.numbers()
-        if (wrong := np.isfinite(numbers) & (np.abs(numbers) >= LARGEST_EXACT)).any():
+        if (wrong := (numbers >= LARGEST_EXACT) | (numbers <= -LARGEST_EXACT)).any():
             self._refuse(wrong, "a usable frame number: count frames from the start of the movie")
-        if self.values.dtype.kind in "iu":
-            return numbers
         whole = np.rint(numbers)
+        if np.array_equal(whole, numbers):
+            return numbers
         if not (fine := np.isclose(numbers, whole, rtol=0, atol=1e-6, equal_nan=True)).all():
             self._refuse(~fine, 'a whole frame number: if it is a time, map it to "t" in columns')
         return whole
@@ -71,11 +71,7 @@ class Cells:
 
 def rank_ids(values: "pd.Series[Any]", decimal: str = ".") -> tuple[Integers, NDArray[Any]]:
     """Each row's place among the sorted distinct ids (-1 for no id), and those ids."""
-    try:
-        codes, distinct = pd.factorize(values)
-    except TypeError:  # cells that are lists or arrays
-        codes, distinct = pd.factorize(values.astype(str))
-    ids = np.asarray(distinct)
+    codes, ids = factorize(values)
     present = np.ones(len(ids), dtype=bool)
     if ids.dtype.kind in "iuf" and ((ids == np.rint(ids)) & (np.abs(ids) < 2.0**63)).all():
         ids = ids.astype(np.int64)
@@ -87,6 +83,19 @@ def rank_ids(values: "pd.Series[Any]", decimal: str = ".") -> tuple[Integers, ND
     place_of_code = np.full(len(present) + 1, -1)  # the last entry serves code -1
     place_of_code[:-1][present] = places
     return place_of_code[codes], ordered
+
+
+def factorize(values: "pd.Series[Any]") -> tuple[Integers, NDArray[Any]]:
+    """Each row's place among the distinct values (-1 if missing), and those values."""
+    if values.dtype.kind in "iuf" and values.is_monotonic_increasing and not values.hasnans:
+        array = values.to_numpy()
+        is_new = np.append(True, array[1:] != array[:-1])
+        return np.cumsum(is_new) - 1, array[is_new]
+    try:
+        codes, distinct = pd.factorize(values)
+    except TypeError:  # cells that are lists or arrays
+        codes, distinct = pd.factorize(values.astype(str))
+    return codes, np.asarray(distinct)
 
 
 def _integers_or_text(ids: list[str], decimal: str) -> NDArray[Any]:

@@ -1,25 +1,23 @@
 """Delimited text becomes a Table."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from itertools import islice
 
 import charset_normalizer
-import pandas as pd
 
 from bard.errors import BardError
-from bard.readers.header import Header, interpret_header
-from bard.readers.layout import WHITESPACE, Layout, find_layout
+from bard.readers.header import interpret_header
+from bard.readers.layout import find_layout
 from bard.readers.options import Options
+from bard.readers.rows import parse_rows
 from bard.readers.table import Table
 from bard.readers.vocabulary import units_for
 
 HEAD_LINES = 200
 """The header must lie within this many lines that are not blank."""
 LONGEST_LINE = 100_000
-_TEXT_ROLES = ("file", "track_id", "unit")
 
 
 def read_delimited(data: bytes, options: Options) -> Table:
@@ -38,15 +36,16 @@ def read_delimited(data: bytes, options: Options) -> Table:
         records = _record_lines(text[start:], layout.separator)
         return f"line {layout.first_data_line + next(islice(records, row, None), row + 1)}"
 
-    cells = _parse(text[start:], layout, header, decimal)
-    overflow = cells.pop(cells.columns[-1]).dropna().astype(str).str.strip()
-    if len(overflow := overflow[overflow != ""]):
+    cells = parse_rows(text, start, layout, header, decimal)
+    surplus = cells.pop(cells.columns[-1]).dropna().astype(str).str.strip()
+    if len(surplus := surplus[surplus != ""]):
         raise BardError(
-            f"{locate(overflow.index[0])} has more cells than the {len(layout.headings)} columns: "
+            f"{locate(surplus.index[0])} has more cells than the {len(layout.headings)} columns: "
             "look for a stray separator, or for decimal commas between commas"
         )
-    if cells[str(header.columns["x"].position)].hasnans and len(cells.columns) > 2:
-        cells = cells.dropna(how="all")  # a spreadsheet's empty rows keep their separators
+    # A spreadsheet's empty rows keep their separators. Where rows are frames, they are gaps.
+    if header.columns.keys() & {"frame", "t"} and cells[str(header.columns["x"].position)].hasnans:
+        cells = cells.dropna(how="all")
     index = cells.index
     return Table.of(header, lambda i: cells[str(i)], lambda row: locate(index[row]), decimal)
 
@@ -78,31 +77,6 @@ def _first_lines(text: str) -> list[str]:
     while len(lines) > 1 and not lines[-1].strip(" \t\r\n,;"):
         lines.pop()
     return lines
-
-
-def _parse(body: str, layout: Layout, header: Header, decimal: str) -> pd.DataFrame:
-    """The columns that have a role, named by position, and one beyond the last.
-
-    With `usecols` pandas ignores surplus cells; the extra column brings them to light.
-    """
-    width = len(layout.headings)
-    separator = " " if layout.separator == WHITESPACE else layout.separator
-    names = separator.join(map(str, range(width + 1)))
-    as_text = [c.position for role, c in header.columns.items() if role in _TEXT_ROLES]
-    try:
-        return pd.read_csv(
-            io.BytesIO(f"{names}\n{body}".encode()),
-            sep=layout.separator,
-            decimal=decimal,
-            usecols=[*{column.position for column in header.columns.values()}, width],
-            dtype={str(position): "category" for position in as_text},
-            index_col=False,
-            skipinitialspace=True,
-            low_memory=False,
-        )
-    except (ValueError, OverflowError) as error:
-        cause = " ".join(str(error).split())
-        raise BardError(f"not a readable table ({cause}): look for an unclosed quote") from error
 
 
 def _record_lines(body: str, separator: str) -> Iterator[int]:

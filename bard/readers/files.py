@@ -39,6 +39,8 @@ def input_files(source: Any) -> list[Path]:
         items = sorted(filter(is_path, source), key=str)
     files: dict[object, Path] = {}
     for item in filter(is_path, items):
+        if not os.fspath(item):  # Path would make it the working folder
+            raise BardError("the path is empty: name a file or a folder")
         try:
             for file in _expand(Path(item).expanduser()):
                 status = file.stat()
@@ -89,15 +91,19 @@ def recording_names(files: Sequence[Path]) -> list[str]:
 def read_file(path: Path, name: str, options: Options) -> list[Tracks]:
     """One Tracks for each recording in the file. The format is told from the content."""
     try:
-        with path.open("rb") as stream:
-            magic = stream.peek(8)
-            for start, files in _UNREAD_FORMATS.items():
-                if magic.startswith(start):
-                    raise BardError(f"{files} cannot be read: export the tracks as CSV")
-            table = read_delimited(stream.read(), options)
+        with path.open("rb", buffering=0) as stream:
+            _refuse_unread_format(stream.read(8))  # before reading all of a movie
+            stream.seek(0)
+            table = read_delimited(stream.readall(), options)
     except OSError as error:
         raise BardError(_cannot_open(error)) from error
     return read_table(table, name, options)
+
+
+def _refuse_unread_format(first_bytes: bytes) -> None:
+    for magic, files in _UNREAD_FORMATS.items():
+        if first_bytes.startswith(magic):
+            raise BardError(f"{files} cannot be read: export the tracks as CSV")
 
 
 def _cannot_open(error: Exception) -> str:

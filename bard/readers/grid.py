@@ -77,11 +77,15 @@ def _fit(t: Floats, frame: Floats, offsets: Integers, coarse_rounding: bool = Fa
     spread = (np.maximum.reduceat(residual, starts) - np.minimum.reduceat(residual, starts)).max()
 
     if spread <= max(EXACT * interval, _float_noise(t)):
-        return Grid(frame, float(f"{interval:.12g}"), t)
+        tidy = float(f"{interval:.9g}")  # 0.05, not 0.05000000000000001
+        return Grid(frame, tidy if abs(tidy - interval) < 1e-12 * interval else interval, t)
     single_precision = min(4 * float(np.finfo(np.float32).eps) * np.ptp(t), 0.02 * interval)
     if spread <= max(NEGLIGIBLE * interval, single_precision):
         return Grid(frame, interval, t - residual)
-    if _is_rounding(t, interval, spread, coarse_rounding):
+    # Rounding gives one-frame steps two values at most; in short tracks only this shows jitter.
+    single_steps = track_steps(residual, offsets)[track_steps(frame, offsets) == 1]
+    jitter = np.ptp(single_steps) if len(single_steps) else 0.0
+    if _is_rounding(t, interval, spread, jitter, coarse_rounding):
         return Grid(frame, interval, t - residual, rounded=True)
     return None
 
@@ -98,12 +102,14 @@ def _float_noise(t: Floats) -> float:
     return 8 * float(np.spacing(max(-t.min(), t.max())))
 
 
-def _is_rounding(t: Floats, interval: float, spread: float, coarse_allowed: bool) -> bool:
+def _is_rounding(
+    t: Floats, interval: float, spread: float, jitter: float, coarse_allowed: bool
+) -> bool:
     """Rounded stamps are multiples of a quantum, and stray from the grid by no more than it."""
     stamps = np.unique(t)
     # Rounding to significant digits is coarsest in the top decade.
     top_decade = stamps[stamps >= 10 ** np.floor(np.log10(np.abs(stamps).max()))]
-    smallest = spread / 1.25  # the slack covers the error of the fitted slope
+    smallest = max(spread, jitter) / 1.25  # the slack covers the error of the fitted slope
     quantum = _quantum(stamps, smallest)
     if quantum > FINE_ROUNDING * interval:
         # Believe it only from many stamps that fill the quantum, as two alternating steps do not.
@@ -120,7 +126,7 @@ def _quantum(stamps: Floats, smallest: float) -> float:
     quantum = float(differences.min()) if len(differences) else 0.0
     while quantum >= smallest:
         remainders = np.abs(differences - quantum * np.rint(differences / quantum))
-        remainders = remainders[remainders > 0.01 * quantum]
+        remainders = remainders[remainders > 0.02 * smallest]
         if not len(remainders):
             return quantum
         quantum = float(remainders.min())

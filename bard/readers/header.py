@@ -112,6 +112,8 @@ def _column_by_name(role: str, free: list[Column], dialect: Dialect) -> Column |
     unusual = [c for c in free if c.label is None and dialect.roles.get(c.name) == role]
     for name in NAMES[role]:
         if matches := [column for column in free if column.name == name]:
+            if role == "frame":
+                return matches[-1]  # trackpy saves it twice: as the index, then as a column
             physical = [c for c in matches if unit_named(c.label) in MICROMETRES_PER | SECONDS_PER]
             verbatim = [column for column in matches if column.heading == name]
             return _only(physical[:1] or verbatim or matches)

@@ -47,10 +47,13 @@ class Layout:
 
 def find_layout(lines: Sequence[str], options: Options) -> Layout:
     wanted = {split_heading(key)[0] for key in options.columns.values() if isinstance(key, str)}
-    separator, header_line = _named_header(lines, KNOWN_NAMES | wanted) or _header_by_shape(lines)
+    named = _named_header(lines, KNOWN_NAMES | wanted)
+    separator, header_line = named or _header_by_shape(lines)
     rows = [split_cells(line, separator) for line in lines]
     start = header_line + 1
     headings = _heading_cells(lines[header_line], separator) if header_line >= 0 else []
+    if not named and len(headings) < _usual_width(rows[start:]):
+        headings = []  # a title
     # Rows without a number between header and data are more header, whoever has deleted some.
     while start < len(rows) and not any(map(_is_number, rows[start])):
         headings = _with_units(headings, rows[start])
@@ -59,8 +62,8 @@ def find_layout(lines: Sequence[str], options: Options) -> Layout:
     width = _usual_width(sample)
     if not any(headings):
         headings = [""] * max(map(len, sample), default=0)
-    elif width == len(headings) + 1 and _starts_with_row_names(sample):
-        headings = ["", *headings]
+    elif width == len(headings) + 1 and sample[0][-1] and lines[start].startswith('"'):
+        headings = ["", *headings]  # R writes no heading above its quoted row names
     return Layout(separator, headings, start, sample)
 
 
@@ -85,27 +88,25 @@ def _named_header(lines: Sequence[str], known: frozenset[str]) -> tuple[str, int
     """The separator and line that yield the most known names, which titles and metadata do not."""
     most, best = 0, None
     for number, line in enumerate(lines):
-        if (
-            most >= 2
-            and best
-            and sum(map(_is_number, split_cells(line, best[0]))) >= max(2, most - 2)
-        ):
-            break
+        if best and 2 <= most <= sum(map(_is_number, split_cells(line, best[0]))):
+            break  # the data have begun
         for separator in SEPARATORS:
             cells = _heading_cells(line, separator)
             count = len({split_heading(c)[0] for c in cells if not _is_number(c)} & known)
-            if count > most and _fits_data(lines, separator, len(cells)):
+            if count > most and _fits_data(lines, separator, len(cells), sure=count > 1):
                 most, best = count, (separator, number)
     return best
 
 
-def _fits_data(lines: Sequence[str], separator: str, width: int) -> bool:
+def _fits_data(lines: Sequence[str], separator: str, width: int, sure: bool) -> bool:
     """Whether the last lines split as this header does, unlike a title that mentions `x`."""
     last = [split_cells(line, separator) for line in lines[-12:] if line.strip()]
-    if not any(re.search(r"\d", cell) for row in last for cell in row):
-        return True
+    if not any(re.search(r"\b\d", cell) for row in last for cell in row):
+        return True  # a header without rows
     numeric = [row for row in last if any(map(_is_number, row))]
-    return bool(numeric) and (separator != WHITESPACE or abs(_usual_width(numeric) - width) <= 1)
+    if sure and separator != WHITESPACE:
+        return bool(numeric)
+    return bool(numeric) and abs(_usual_width(numeric) - width) <= sure
 
 
 def _header_by_shape(lines: Sequence[str]) -> tuple[str, int]:
@@ -117,34 +118,30 @@ def _header_by_shape(lines: Sequence[str]) -> tuple[str, int]:
 
     separator = max(SEPARATORS, key=numbers_found)
     rows = [split_cells(line, separator) for line in lines]
-    width = _usual_width([row for row in rows if any(map(_is_number, row))])
+    numeric = [row for row in rows if any(map(_is_number, row))]
+    width = _usual_width([[cell for cell in row if cell] for row in numeric])
+    usual_words = _usual_width([_words(row) for row in numeric])
     for number, row in enumerate(rows):
-        if len(row) >= width and any(row) and not row[0].startswith(("#", "%")):
-            filled = sum(map(bool, row))
-            if all(_is_number(cell) or cell.lower() in MISSING for cell in row) or (
-                any(map(_is_number, row)) and filled >= width - 1
-            ):
-                return separator, number - 1
+        # One odd cell does not make a row a title: it must be reported, not skipped.
+        like_data = len(row) >= width and len(_words(row)) <= usual_words + 1
+        if like_data and any(map(_is_number, row)) and not row[0].startswith(("#", "%")):
+            return separator, max((i for i in range(number) if _words(rows[i])), default=-1)
     raise BardError("found no rows of numbers: give a table of tracks, saved as CSV")
+
+
+def _words(row: list[str]) -> list[str]:
+    return [cell for cell in row if not _is_number(cell) and cell.lower() not in MISSING]
 
 
 def _usual_width(rows: list[list[str]]) -> int:
     return sorted(map(len, rows))[len(rows) // 2] if rows else 0
 
 
-def _starts_with_row_names(sample: list[list[str]]) -> bool:
-    """R writes no heading above its row names, which are distinct and not decimals."""
-    names = {row[0] for row in sample if not re.search(r"[.,]", row[0])}
-    return len(names) == len(sample) and all(row[-1] for row in sample)
-
-
 def _with_units(headings: list[str], row: list[str]) -> list[str]:
-    labels = [cell.strip("()[] ") for cell in row] + [""] * len(headings)
-    return [
-        f"{heading} [{label}]"
-        if unit_named(label)
-        and not split_heading(heading)[1]
-        and split_heading(heading)[0] != split_heading(label)[0]
-        else heading
-        for heading, label in zip(headings, labels, strict=False)
-    ]
+    labelled = list(headings)
+    for i, (heading, cell) in enumerate(zip(headings, row, strict=False)):
+        label = cell.strip("()[] ")
+        # TrackMate repeats `Frame` as a caption, which is no unit.
+        if unit_named(label) and cell != "Frame" and split_heading(heading)[1] is None:
+            labelled[i] = f"{heading} [{label}]"
+    return labelled

@@ -44,10 +44,7 @@ def scale_lengths(numbers: dict[str, Floats], units: dict[str, str], options: Op
             raise BardError(
                 f"x is in {unit} but {axis} is in {own_unit}: state pixel_size or length_unit"
             )
-        if (
-            max(-float(numbers[axis].min()), float(numbers[axis].max())) * factor
-            > LARGEST_COORDINATE
-        ):
+        if max(-numbers[axis].min(), numbers[axis].max()) > LARGEST_COORDINATE / factor:
             raise BardError(f"{axis} has values beyond {LARGEST_COORDINATE:g}: remove those rows")
         np.multiply(numbers[axis], factor, out=column)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bard.errors import BardError
-from bard.readers.cells import Cells, rank_ids
+from bard.readers.cells import Cells, factorize, rank_ids
 from bard.readers.header import Header, interpret_header
 from bard.readers.options import Options
 from bard.readers.points import Points, assemble
@@ -41,17 +41,16 @@ class Table:
 
 def read_dataframe(frame: pd.DataFrame, name: str, options: Options) -> list[Tracks]:
     # trackpy keeps `frame` both as the index and as a column.
-    levels = [level for level in frame.index.names if level and level not in list(frame.columns)]
-    width = frame.shape[1]
+    headings = list(frame.columns)
+    levels = [i for i, level in enumerate(frame.index.names) if level and level not in headings]
 
     def column_at(position: int) -> "pd.Series[Any]":
-        if position < width:
+        if position < frame.shape[1]:
             return frame.iloc[:, position]
-        return pd.Series(
-            frame.index.get_level_values(frame.index.names.index(levels[position - width]))
-        )
+        return pd.Series(frame.index.get_level_values(levels[position - frame.shape[1]]))
 
-    header = interpret_header([str(heading) for heading in [*frame.columns, *levels]], options)
+    headings += [str(frame.index.names[level]) for level in levels]
+    header = interpret_header([str(heading) for heading in headings], options)
     return read_table(Table.of(header, column_at, "row {}".format), name, options)
 
 
@@ -91,7 +90,7 @@ def _units(table: Table) -> dict[str, str]:
     if "t" in table.cells and table.cells["t"].values.dtype.kind in "mM":
         units["t"] = SECOND
     if "unit" in table.cells and "x" not in units:
-        stated = {unit_named(str(label)) for label in table.cells["unit"].values.dropna().unique()}
+        stated = {unit_named(str(label)) for label in factorize(table.cells["unit"].values)[1]}
         lengths = [unit for unit in LENGTH_UNITS if unit in stated]
         if len(lengths) > 1:
             raise BardError(f"the rows mix {' and '.join(lengths)}: save one file for each unit")
@@ -132,8 +131,11 @@ def _recordings(
     if "file" not in table.cells:
         yield None, slice(None)
         return
-    codes, distinct = pd.factorize(table.cells["file"].values, use_na_sentinel=False)
-    names = ["" if pd.isna(name) else str(name) for name in distinct]
+    codes, distinct = factorize(table.cells["file"].values)
+    names = [str(name) for name in distinct]
+    if (unnamed := codes < 0).any():
+        codes = np.where(unnamed, len(names), codes)
+        names.append("")
     if len(names) == 1:
         yield names[0], slice(None)
         return

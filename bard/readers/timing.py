@@ -76,7 +76,11 @@ def make_clock(
         raise BardError(f"there are times beyond {LARGEST_TIME:g}: remove those rows")
     else:
         clock = _from_stamps(t, frame, offsets, label, calibrated=frame_interval is not None)
-    return clock if frame_interval is None else clock.at_interval(frame_interval)
+    if frame_interval is not None:
+        return clock.at_interval(frame_interval)
+    if clock.unit == FILE_UNIT:
+        return clock.noting("The times have no unit: pass frame_interval, or name them `t [s]`.")
+    return clock
 
 
 def _in_frames(frame: Floats) -> Clock:
@@ -123,7 +127,8 @@ def _without_grid(t: Floats, frame: Floats | None, offsets: Integers) -> Clock:
     if frame is None or (track_steps(frame, offsets) < 0).any():
         frame = count_along_tracks(advances.astype(np.float64), offsets)
     if not advances.any():
-        return Clock(frame.astype(np.int64), t, 1.0, FILE_UNIT, regular=False)
+        regular = not track_steps(frame, offsets).any()
+        return Clock(frame.astype(np.int64), t, 1.0, FILE_UNIT, regular)
     median = float(np.median(steps[advances]))
     note = "The times are uneven; their median step stands for the frame interval."
     return Clock(frame.astype(np.int64), t, median, FILE_UNIT, regular=False, notes=(note,))

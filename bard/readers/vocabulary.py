@@ -11,7 +11,7 @@ from bard.tracks import AXES, MICROMETRE, PIXEL, SECOND
 
 PRECISIONS = ("precision", "x_err", "y_err", "z_err")
 
-_AXIS_NAMES = "position{0} {0} centroid{0} {0}position pos{0} {0}pos"
+_AXIS_NAMES = "position{0} {0} centroid{0} {0}position pos{0} {0}pos loc{0}"
 _ERROR_NAMES = "{0}err {0}error ep{0} uncertainty{0} {0}uncertainty precision{0} {0}precision"
 
 NAMES = {
