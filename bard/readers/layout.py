@@ -142,6 +142,7 @@ def _with_units(headings: list[str], row: list[str]) -> list[str]:
     for i, (heading, cell) in enumerate(zip(headings, row, strict=False)):
         label = cell.strip("()[] ")
         # TrackMate repeats `Frame` as a caption, which is no unit.
-        if unit_named(label) and cell != "Frame" and split_heading(heading)[1] is None:
+        is_unit = cell.startswith(("(", "[")) or (unit_named(label) and cell != "Frame")
+        if is_unit and split_heading(heading)[1] is None:
             labelled[i] = f"{heading} [{label}]"
     return labelled

@@ -163,3 +163,9 @@ def test_real_tracks_without_a_header(real_data):
     tracks = load(path, columns={"x": 0, "y": 1})
     np.testing.assert_allclose(tracks.positions, np.loadtxt(path), rtol=1e-14)
     assert tracks.frame.tolist() == list(range(201))
+
+
+def test_an_unknown_unit_is_noted_and_not_guessed(write):
+    tracks = load(write(TRACKMATE.replace("µm", "inch")))
+    assert tracks.length_unit == "file unit"
+    assert "[inch]' is not one that bard knows" in notes(tracks)
