@@ -4,20 +4,39 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bard.analysis import analyze as analyze
     from bard.errors import BardError as BardError
     from bard.features import msd as msd
+    from bard.likelihood.pointwise import log_likelihood as log_likelihood
+    from bard.models import Model as Model
+    from bard.models import Shape as Shape
+    from bard.models import Size as Size
+    from bard.priors import Exponential as Exponential
+    from bard.priors import Fixed as Fixed
+    from bard.priors import Gamma as Gamma
+    from bard.priors import LogNormal as LogNormal
+    from bard.priors import LogUniform as LogUniform
+    from bard.priors import Normal as Normal
+    from bard.priors import Uniform as Uniform
     from bard.readers import load as load
+    from bard.result import Result as Result
     from bard.simulation import simulate as simulate
     from bard.tracks import Tracks as Tracks
 
 # Names are imported on first use, so that `bard --help` waits for neither numba nor pandas.
-_HOMES = {
-    "BardError": "errors",
-    "Tracks": "tracks",
-    "load": "readers",
-    "msd": "features",
-    "simulate": "simulation",
+_NAMES = {
+    "errors": ["BardError"],
+    "tracks": ["Tracks"],
+    "readers": ["load"],
+    "simulation": ["simulate"],
+    "features": ["msd"],
+    "priors": ["Exponential", "Fixed", "Gamma", "LogNormal", "LogUniform", "Normal", "Uniform"],
+    "models": ["Model", "Shape", "Size"],
+    "likelihood.pointwise": ["log_likelihood"],
+    "result": ["Result"],
+    "analysis": ["analyze"],
 }
+_HOMES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = list(_HOMES)
 
 

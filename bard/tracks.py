@@ -92,7 +92,7 @@ class Tracks:
         return pd.DataFrame(columns)
 
     def select(self, which: NDArray[Any] | Sequence[int] | slice) -> Self:
-        """The tracks picked by a mask, a slice or ascending positions."""
+        """The tracks picked by a mask, a slice or positions that keep the recordings in order."""
         picked = np.arange(len(self))[which if isinstance(which, slice) else np.asarray(which)]
         rows, offsets = gather_ranges(self.offsets[picked], self.n_points[picked])
         return replace(

@@ -20,7 +20,7 @@ def _cache_folder() -> Path:
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         source = path.read_bytes()
-        if b"bard.compiled" in source:
+        if path.parent.name == "compiled" or b"bard.compiled" in source or path.name == "job.py":
             digest.update(source)
     root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("bard")
     return Path(root, digest.hexdigest()[:16])

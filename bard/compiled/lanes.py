@@ -6,23 +6,37 @@ reliably. With this type the kernels read as scalar formulas and always run as S
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial, reduce
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
-
-from bard.compiled import inlined
+from numpy.polynomial import Chebyshev, Polynomial
+from numpy.typing import NDArray
 
 WIDTH = 12
+LANE_NUMBERS = np.arange(float(WIDTH))
 Lanes = Any
 """In annotations: a vector that exists only inside compiled code."""
 
-_FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
-_BITS = ir.VectorType(ir.IntType(64), WIDTH)
+# Three vectors of four, since LLVM takes a vector of twelve apart at every branch.
+_PART, _PARTS = 4, 3
+_FLOATS = ir.VectorType(ir.DoubleType(), _PART)
+_BITS = ir.VectorType(ir.IntType(64), _PART)
+_ALL_PARTS = ir.ArrayType(_FLOATS, _PARTS)
+_INDEX = ir.IntType(32)
 _FLAGS = ("contract", "nsz")
+
+
+def aligned(*shape: int) -> NDArray[np.float64]:
+    """An empty array in which no part of a vector straddles two cache lines."""
+    size = math.prod(shape)
+    memory = np.empty(size + 8)
+    return memory[-memory.ctypes.data // 8 % 8 :][:size].reshape(shape)
 
 
 class _LanesType(types.Type):
@@ -36,20 +50,19 @@ _lanes = _LanesType()
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+        super().__init__(manager, numba_type, _ALL_PARTS)
 
 
-def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
-    mask = ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), order)
-    return builder.shuffle_vector(vector, ir.Constant(_FLOATS, None), mask)
+def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_INDEX, _PART)(order))
 
 
-def _as_vector(context: Any, builder: Any, value: Any, numba_type: Any) -> Any:
+def _parts(context: Any, builder: Any, value: Any, numba_type: Any) -> list[Any]:
     if numba_type == _lanes:
-        return value
+        return cgutils.unpack_tuple(builder, value, _PARTS)
     scalar = context.cast(builder, value, numba_type, types.float64)
-    first = builder.insert_element(ir.Constant(_FLOATS, None), scalar, ir.IntType(32)(0))
-    return _shuffle(builder, first, [0] * WIDTH)
+    first = builder.insert_element(_FLOATS(None), scalar, _INDEX(0))
+    return [_shuffle(builder, first, first, [0] * _PART)] * _PARTS
 
 
 def _define(function: Any, arity: int, emit: Callable[..., Any], *, scalars: bool = False) -> None:
@@ -62,13 +75,15 @@ def _define(function: Any, arity: int, emit: Callable[..., Any], *, scalars: boo
     typers = {
         1: lambda a: result_type(a),
         2: lambda a, b: result_type(a, b),
+        3: lambda a, b, c: result_type(a, b, c),
         4: lambda a, b, c, d: result_type(a, b, c, d),
     }
     type_callable(function)(lambda context: typers[arity])
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pairs = zip(arguments, signature.args, strict=True)
-        return emit(builder, *(_as_vector(context, builder, *pair) for pair in pairs))
+        parts = zip(*(_parts(context, builder, *pair) for pair in pairs), strict=True)
+        return cgutils.pack_array(builder, [emit(builder, *operands) for operands in parts])
 
     if scalars:
         lower_builtin(function, *[types.Any] * arity)(lower)
@@ -94,7 +109,7 @@ def _instruction(name: str) -> Callable[..., Any]:
 def _llvm_function(name: str) -> Callable[..., Any]:
     def emit(builder: Any, vector: Any) -> Any:
         signature = ir.FunctionType(_FLOATS, [_FLOATS])
-        full_name = f"llvm.{name}.v{WIDTH}f64"
+        full_name = f"llvm.{name}.v{_PART}f64"
         return builder.call(
             cgutils.get_or_insert_function(builder.module, signature, full_name), [vector]
         )
@@ -102,17 +117,75 @@ def _llvm_function(name: str) -> Callable[..., Any]:
     return emit
 
 
-def _on_bits(name: str, operand: int) -> Callable[..., Any]:
-    def emit(builder: Any, vector: Any) -> Any:
-        bits = getattr(builder, name)(builder.bitcast(vector, _BITS), _BITS([operand] * WIDTH))
-        return builder.bitcast(bits, _FLOATS)
-
-    return emit
-
-
 def _if_less(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
 
+
+# Both pass on a NaN in their first argument, so that a fault never looks like a number.
+def _at_least(builder: Any, a: Any, bound: Any) -> Any:
+    return _if_less(builder, a, bound, bound, a)
+
+
+def _at_most(builder: Any, a: Any, bound: Any) -> Any:
+    return _if_less(builder, bound, a, bound, a)
+
+
+def _constant(value: float) -> Any:
+    return _FLOATS([float(value)] * _PART)
+
+
+def _on_bits(builder: Any, vector: Any, **operations: int) -> Any:
+    bits = builder.bitcast(vector, _BITS)
+    for name, operand in operations.items():
+        bits = getattr(builder, name)(bits, _BITS([operand] * _PART))
+    return builder.bitcast(bits, _FLOATS)
+
+
+_add, _subtract, _multiply, _divide = map(_instruction, ["fadd", "fsub", "fmul", "fdiv"])
+
+
+def _polynomial(builder: Any, x: Any, coefficients: Iterable[float]) -> Any:
+    """By Estrin's scheme: these kernels wait on latency, which Horner's would triple."""
+    terms = list(map(_constant, coefficients))
+    while len(terms) > 1:
+        pairs = zip(terms[::2], terms[1::2], strict=False)
+        merged = [_add(builder, low, _multiply(builder, high, x)) for low, high in pairs]
+        terms, x = merged + terms[2 * len(merged) :], _multiply(builder, x, x)
+    return terms[0]
+
+
+def _fitted(function: Callable[..., Any], degree: int, low: float, high: float) -> Iterable[float]:
+    return Chebyshev.interpolate(function, degree, domain=[low, high]).convert(kind=Polynomial).coef
+
+
+_ROUNDER = 2.0**52 + 1023  # Adding it leaves a rounded, biased exponent in the low bits.
+
+
+def _exp(builder: Any, x: Any) -> Any:
+    """To a relative 2e-12; the argument is held between -700 and 700."""
+    x = _at_most(builder, _at_least(builder, x, _constant(-700)), _constant(700))
+    twos = _multiply(builder, x, _constant(1 / math.log(2)))
+    rounded = _add(builder, twos, _constant(_ROUNDER))
+    rest = _subtract(builder, twos, _subtract(builder, rounded, _constant(_ROUNDER)))
+    return _multiply(builder, _polynomial(builder, rest, _EXP2), _on_bits(builder, rounded, shl=52))
+
+
+def _log(builder: Any, x: Any) -> Any:
+    """To 1e-13. Zero gives about -709; a negative number, infinity or NaN gives NaN."""
+    root = _constant(math.sqrt(2))
+    scaled = _multiply(builder, x, root)
+    biased = _on_bits(builder, scaled, lshr=52, or_=1075 << 52)
+    exponent = _subtract(builder, biased, _constant(_ROUNDER))
+    mantissa = _on_bits(builder, scaled, and_=2**52 - 1, or_=1023 << 52)
+    r = _divide(builder, _subtract(builder, mantissa, root), _add(builder, mantissa, root))
+    whole = _multiply(builder, exponent, _constant(math.log(2)))
+    whole = _if_less(builder, exponent, _constant(1024), whole, _constant(math.nan))
+    series = _polynomial(builder, _multiply(builder, r, r), _ARTANH)
+    return _add(builder, whole, _multiply(builder, series, r))
+
+
+_EXP2 = _fitted(np.exp2, 8, -0.5, 0.5)
+_ARTANH = _fitted(lambda square: 2 * np.arctanh(square**0.5) / square**0.5, 5, 0.0, 0.0295)
 
 for _name, _opcode in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     _define(getattr(operator, _name), 2, _instruction(_opcode))
@@ -123,20 +196,16 @@ _define(abs, 1, _llvm_function("fabs"))
 spread = _primitive(1, lambda builder, a: a)
 sqrt = _primitive(1, _llvm_function("sqrt"))
 if_less = _primitive(4, _if_less)
-# Both pass on a NaN in their first argument, so that a fault never looks like a number.
-at_least = _primitive(2, lambda builder, a, bound: _if_less(builder, a, bound, bound, a))
-at_most = _primitive(2, lambda builder, a, bound: _if_less(builder, bound, a, bound, a))
-lane_numbers = _primitive(1, lambda builder, a: builder.fadd(a, _FLOATS(list(range(WIDTH)))))
-_following = _primitive(1, lambda builder, a: _shuffle(builder, a, [*range(1, WIDTH), WIDTH - 1]))
-_preceding = _primitive(1, lambda builder, a: _shuffle(builder, a, [0, *range(WIDTH - 1)]))
-_into_exponent = _primitive(1, _on_bits("shl", 52))
-_from_exponent = _primitive(1, _on_bits("lshr", 52))
-_mantissa_bits = _primitive(1, _on_bits("and_", 2**52 - 1))
-_with_exponent_of_one = _primitive(1, _on_bits("or_", 1023 << 52))
-_with_exponent_of_integers = _primitive(1, _on_bits("or_", 1075 << 52))
+at_least = _primitive(2, _at_least)
+at_most = _primitive(2, _at_most)
+clip = _primitive(
+    3, lambda builder, a, low, high: _at_most(builder, _at_least(builder, a, low), high)
+)
+exp = _primitive(1, _exp)
+log = _primitive(1, _log)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _addresses(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
     array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, arguments[0])
     is_tuple = isinstance(index_type, types.BaseTuple)
@@ -145,7 +214,8 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     index = [context.cast(builder, v, k, types.intp) for v, k in zip(values, kinds, strict=True)]
     index += [context.get_constant(types.intp, 0)] * (array_type.ndim - len(index))
     pointer = cgutils.get_item_pointer(context, builder, array_type, array, index)
-    return builder.bitcast(pointer, _FLOATS.as_pointer())
+    pointer = builder.bitcast(pointer, _FLOATS.as_pointer())
+    return [builder.gep(pointer, [_INDEX(part)]) for part in range(_PARTS)]
 
 
 @intrinsic
@@ -153,7 +223,8 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     """The twelve floats of a contiguous array that start at `array[index]`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=8)
+        addresses = _addresses(context, builder, signature, arguments)
+        return cgutils.pack_array(builder, [builder.load(each, align=8) for each in addresses])
 
     return (_lanes(array, index), emit) if array.layout == "C" else None
 
@@ -163,8 +234,10 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
     """The reverse of `load`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = _as_vector(context, builder, arguments[2], signature.args[2])
-        builder.store(vector, _address(context, builder, signature, arguments), align=8)
+        parts = _parts(context, builder, arguments[2], signature.args[2])
+        addresses = _addresses(context, builder, signature, arguments)
+        for part, address in zip(parts, addresses, strict=True):
+            builder.store(part, address, align=8)
         return context.get_dummy_value()
 
     return (types.none(array, index, value), emit) if array.layout == "C" else None
@@ -172,13 +245,10 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
 
 def _reduction(combine: Callable[..., Any]) -> Callable[[Lanes], float]:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = arguments[0]
-        for half in (8, 4, 2, 1):
-            order = [i + half if i + half < WIDTH else i for i in range(WIDTH)]
-            merged = combine(builder, vector, _shuffle(builder, vector, order))
-            paired = ir.VectorType(ir.IntType(1), WIDTH)([i + half < WIDTH for i in range(WIDTH)])
-            vector = builder.select(paired, merged, vector)
-        return builder.extract_element(vector, ir.IntType(32)(0))
+        vector = reduce(partial(combine, builder), _parts(context, builder, arguments[0], _lanes))
+        for order in ([2, 3, 0, 1], [1, 0, 3, 2]):
+            vector = combine(builder, vector, _shuffle(builder, vector, vector, order))
+        return builder.extract_element(vector, _INDEX(0))
 
     return intrinsic(lambda typing, vector: (types.float64(_lanes), emit))
 
@@ -186,44 +256,19 @@ def _reduction(combine: Callable[..., Any]) -> Callable[[Lanes], float]:
 total = _reduction(_instruction("fadd"))
 largest = _reduction(lambda builder, a, b: _if_less(builder, a, b, b, a))
 
-_LN2 = math.log(2.0)
-_ROUNDER = 2.0**52 + 1023  # Adding it leaves a rounded, biased exponent in the low bits.
-_EXP_TERMS = tuple(1.0 / math.factorial(k) for k in range(11, -1, -1))
-_LOG_TERMS = tuple(2.0 / k for k in range(15, 0, -2))
 
+@intrinsic
+def neighbours(typing: Any, vector: Any) -> Any:
+    """The lanes before and after each lane; at the two ends, the lane itself."""
 
-@inlined
-def exp(x: Lanes) -> Lanes:
-    """To a relative 1e-13; the argument is held between -700 and 700."""
-    x = at_most(at_least(x, -700.0), 700.0)
-    rounded = x * (1.0 / _LN2) + _ROUNDER
-    r = x - (rounded - _ROUNDER) * _LN2
-    series = spread(0.0)
-    for term in _EXP_TERMS:
-        series = series * r + term
-    return series * _into_exponent(rounded)
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        a, b, c = _parts(context, builder, arguments[0], _lanes)
+        before = [(a, a, [0, 0, 1, 2]), (a, b, [3, 4, 5, 6]), (b, c, [3, 4, 5, 6])]
+        after = [(a, b, [1, 2, 3, 4]), (b, c, [1, 2, 3, 4]), (c, c, [1, 2, 3, 3])]
+        sides = [
+            cgutils.pack_array(builder, [_shuffle(builder, *part) for part in side])
+            for side in (before, after)
+        ]
+        return context.make_tuple(builder, signature.return_type, sides)
 
-
-@inlined
-def log(x: Lanes) -> Lanes:
-    """To 1e-13. Zero gives about -709; a negative number or NaN gives NaN."""
-    scaled = x * math.sqrt(2.0)
-    exponent = _with_exponent_of_integers(_from_exponent(scaled)) - _ROUNDER
-    mantissa = _with_exponent_of_one(_mantissa_bits(scaled))
-    r = (mantissa - math.sqrt(2.0)) / (mantissa + math.sqrt(2.0))
-    series = spread(0.0)
-    for term in _LOG_TERMS:
-        series = series * (r * r) + term
-    return if_less(exponent, 1024.0, series * r + exponent * _LN2, math.nan)
-
-
-@inlined
-def clip(x: Lanes, low: Lanes, high: Lanes) -> Lanes:
-    return at_most(at_least(x, low), high)
-
-
-@inlined
-def neighbour_distance(x: Lanes) -> Lanes:
-    """How far each lane lies from those beside it, on average."""
-    sides = if_less(abs(lane_numbers(-0.5 * (WIDTH - 1))), 0.5 * WIDTH - 1, 0.5, 1.0)
-    return abs(_following(x) - _preceding(x)) * sides
+    return types.UniTuple(_lanes, 2)(_lanes), emit

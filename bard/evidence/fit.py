@@ -19,7 +19,7 @@ from bard.priors import Fixed
 from bard.tracks import Floats, Integers
 
 _BATCH_TRACKS, _BATCH_STEPS = 512, 32_000
-_BINS = 3 * WIDTH
+_BINS = 2 * WIDTH
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,9 @@ class Request:
     """Whose marginals; by default all that are free."""
     keep_marginals: bool = False
     effort: float = 1.0
-    """Multiplies the number of nodes at every level."""
+    """Multiplies the number of quadrature nodes at every level."""
+    grid_effort: float = 1.0
+    """Multiplies the number of nodes at which the likelihood is computed."""
     one_grid: bool = False
     """Use the longest track's grid for all, which saves fitting modes for a few tracks."""
 
@@ -67,6 +69,7 @@ def fit(
         readouts = plan.readouts(out.parameters, data.sampling.dim)
         tables, matrices = _tables(data, members[rows], grid)
         jobs = plan.jobs(data, members[rows], grid)
+        jobs["effort"] = request.effort
         results = integrate(jobs, tables, matrices, grid.profile_series, readouts, marginals)
         out.log_evidence[rows], out.at_floor[rows], out.quantiles[rows] = results
         if request.keep_marginals:
@@ -78,7 +81,9 @@ def fit(
         for plan, out in zip(plans, fits, strict=True):
             if plan.moves or plan.sigma != Fixed(0.0):  # Else it gives any real track no chance.
                 box = plan.box(data.sampling, span)
-                grid = shared(Grid(plan.model, data.sampling, n_steps, span, box, request.effort))
+                grid = shared(
+                    Grid(plan.model, data.sampling, n_steps, span, box, request.grid_effort)
+                )
                 tasks += [(rows, plan, grid, out) for rows in batches]
     # The dearest first, so that no thread is left alone with one at the end.
     tasks.sort(key=lambda task: -len(task[0]) * (task[2].n_steps + 50) * (task[2].n_shapes + 3))
@@ -126,7 +131,8 @@ def _tables(data: Data, members: Integers, grid: Grid) -> tuple[Floats, tuple[Fl
     """The likelihood at the grid's nodes, and the matrices that turn it into series."""
     if isinstance(data, Steps):
         tables = exact.tabulate(data, members, grid.covariances, grid.model.drift)
-        along_levels = to_series(tables.shape[3])
+        along_levels = grid.levels_to_series
     else:
-        tables, along_levels = msd_curve.tabulate(data, members, grid), np.eye(WIDTH)
+        tables = msd_curve.tabulate(data, members, grid)
+        along_levels = np.tile(np.eye(WIDTH), (tables.shape[2], 1, 1))
     return tables, (np.ascontiguousarray(to_series(tables.shape[2]).T), along_levels)

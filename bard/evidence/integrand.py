@@ -3,10 +3,11 @@
 import math
 
 from bard.compiled import inlined
-from bard.compiled.lanes import Lanes, at_least, exp, load, log, spread, store
+from bard.compiled.lanes import WIDTH, Lanes, at_least, exp, load, log, spread, store
 from bard.evidence import job as at
 from bard.evidence.job import Job, Work
 from bard.likelihood import exact, msd_curve
+from bard.tracks import Floats
 
 
 @inlined
@@ -22,11 +23,25 @@ def log_density(prior: Job, log_value: Lanes) -> Lanes:
 
 
 @inlined
-def _series(work: Work, field: int, x: Lanes) -> Lanes:
-    twice, newer, older = x + x, spread(0.0), spread(0.0)
-    for k in range(work.row.shape[1] - 1, 0, -1):
-        newer, older = twice * newer + (work.row[field, k] - older), newer
-    return x * newer + (work.row[field, 0] - older)
+def combine(weights: Floats, rows: Floats, out: Floats) -> None:
+    """A vector times a matrix, too small to be worth a call to BLAS."""
+    for column in range(0, rows.shape[1], WIDTH):
+        value = spread(0.0)
+        for k in range(len(weights)):
+            value += weights[k] * load(rows, (k, column))
+        store(out, column, value)
+
+
+@inlined
+def _series(work: Work, field: int, other: int, x: Lanes) -> tuple[Lanes, Lanes]:
+    """The Chebyshev series of two fields of the row."""
+    twice, term, before = x + x, x, spread(1.0)
+    first, second = spread(work.row[field, 0]), spread(work.row[other, 0])
+    for k in range(1, work.row.shape[1]):
+        first += work.row[field, k] * term
+        second += work.row[other, k] * term
+        term, before = twice * term - before, term
+    return first, second
 
 
 @inlined
@@ -53,14 +68,14 @@ def enter_ratios(job: Job, work: Work, ratio: Lanes, reach: float, stretch: floa
         return 1.0 + odds
 
     x = log(1.0 + stretch * signal) * (2.0 / reach) - 1.0
-    log_determinant = _series(work, exact.LOG_DETERMINANT, x)
+    log_determinant, log_quadratic = _series(work, exact.LOG_DETERMINANT, exact.LOG_QUADRATIC, x)
     store(node, at.BASE, -0.5 * (log_determinant + job.n_data * math.log(2 * math.pi)))
-    store(node, at.QUADRATIC, exp(_series(work, exact.LOG_QUADRATIC, x)))
+    store(node, at.QUADRATIC, exp(log_quadratic))
     if job.drift:
         significance = spread(0.0)
         for axis in range(job.dim):
-            log_information = _series(work, exact.DRIFT + axis, x)
-            estimate = _series(work, exact.DRIFT + job.dim + axis, x)
+            field = exact.DRIFT + axis
+            log_information, estimate = _series(work, field, field + job.dim, x)
             store(node, at.LOG_INFORMATION + axis, log_information)
             store(node, at.ESTIMATE + axis, estimate)
             significance += exp(log_information) * estimate * estimate

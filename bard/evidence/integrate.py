@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from bard.compiled import helper, jit
-from bard.compiled.lanes import WIDTH, load, spread, store
+from bard.compiled import jit
+from bard.compiled.lanes import WIDTH
 from bard.evidence import job as at
 from bard.evidence import marginals
+from bard.evidence.integrand import combine
 from bard.evidence.job import Job, Work
 from bard.evidence.nested import log_evidence
 from bard.evidence.rule import NOTHING, level_start
@@ -37,6 +38,8 @@ def integrate(
         np.empty((at.NODE_FIELDS, WIDTH)),
         np.empty(level_start(at.OUTER_LEVELS + 1)),
         np.empty((at.OUTER_LEVELS, 5, WIDTH)),
+        np.empty(max(len(profile), n_shapes)),
+        np.empty((at.MOST_NODES, 2)),
         np.empty((256, at.PARTICLE_FIELDS, WIDTH)),
         np.empty(at.MOST_NODES, np.int64),
     )
@@ -44,12 +47,14 @@ def integrate(
     while track < n_tracks:
         job = jobs[track]
         for field in range(n_fields):
-            _multiply(tables[track, field], to_series[1], halfway)
-            _multiply(to_series[0], halfway, series[field])
+            for row in range(n_shapes):
+                combine(tables[track, field, row], to_series[1][row], halfway[row])
+            for row in range(n_shapes):
+                combine(to_series[0][row], halfway, series[field, row])
         evidence = log_evidence(job, work, series, profile)
         if job.n_particles > len(work.particles):
             particles = np.empty((2 * job.n_particles, at.PARTICLE_FIELDS, WIDTH))
-            work = Work(work.row, work.node, work.values, work.windows, particles, work.row_ends)
+            work = Work(*work[:6], particles, work.row_ends)
             continue
         possible = evidence > 0.5 * NOTHING
         evidences[track] = -math.inf if evidence <= 0.5 * NOTHING else evidence
@@ -63,14 +68,3 @@ def integrate(
                 out[0] = out[1] = out[2] = math.nan
         track += 1
     return evidences, at_floor, quantiles
-
-
-@helper
-def _multiply(left: Floats, right: Floats, out: Floats) -> None:
-    """A matrix product too small to be worth a call to BLAS."""
-    for i in range(left.shape[0]):
-        for column in range(0, right.shape[1], WIDTH):
-            value = spread(0.0)
-            for k in range(left.shape[1]):
-                value += left[i, k] * load(right, (k, column))
-            store(out, (i, column), value)

@@ -49,10 +49,13 @@ JOB = np.dtype(
         ("n_data", float),
         ("box_low", float),
         ("box_high", float),
+        ("warp", float),
         ("slope_below", float),
         ("slope_above", float),
         ("effort", float),
         # The integrator's place.
+        ("axis_low", float),
+        ("axis_high", float),
         ("coordinate", float),
         ("log_unit", float),
         ("log_diffusion", float),
@@ -91,5 +94,9 @@ class Work(NamedTuple):
     """Per inner level, node and lane, the log of the integrand; then those of the outer levels."""
     windows: Floats
     """Per inner level, a `Rule`'s four limits and the last sum, for each lane."""
+    terms: Floats
+    """The Chebyshev polynomials at the present shape."""
+    survey: Floats
+    """Per surveyed row, the window of ratios that holds its bulk."""
     particles: Floats
     row_ends: Integers

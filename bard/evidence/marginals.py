@@ -18,7 +18,7 @@ from bard.compiled.lanes import (
     exp,
     if_less,
     load,
-    neighbour_distance,
+    neighbours,
     spread,
     sqrt,
     store,
@@ -34,6 +34,7 @@ _MASS, _CENTRE, _INVERSE_SD, _SKEW = range(MIXTURE_FIELDS)
 
 # A particle is widened to this share of the gap to its neighbours, so that no lattice shows.
 _SMOOTHING = 0.38
+_PER_SIDE = np.array([1.0, *[0.5] * (WIDTH - 2), 1.0])
 _UNSEEN = 2e-6
 _REACH = 6.5  # In SDs. By Chebyshev's inequality no reported quantile lies further out.
 _MEAN_SHIFT = 1.5  # The mean lies this many times skew * SD below the centre.
@@ -108,7 +109,8 @@ def gather(job: Job, work: Work, readout: Floats, mixture: Floats) -> tuple[floa
             sd = share * load(particles, (i, sd_field))
             lean = load(particles, (i, sd_field + 1)) * sd
             gap = at_least(abs(share * load(particles, (i, sd_field + 2))), row_gap)
-            gap = _SMOOTHING * at_least(gap, neighbour_distance(centre))
+            preceding, following = neighbours(centre)
+            gap = _SMOOTHING * at_least(gap, abs(following - preceding) * load(_PER_SIDE, 0))
             own = sd * sd + 4.5 * lean * lean
             variance = at_least(own, gap * gap)
             added += weight * (variance - own)

@@ -4,13 +4,13 @@ import math
 
 from bard.compiled import helper, inlined
 from bard.compiled.lanes import (
+    LANE_NUMBERS,
     WIDTH,
     Lanes,
     at_least,
     at_most,
     clip,
     exp,
-    lane_numbers,
     largest,
     load,
     log,
@@ -21,14 +21,16 @@ from bard.compiled.lanes import (
 from bard.evidence import job as at
 from bard.evidence import rule
 from bard.evidence.drift import over_speed, over_velocity
-from bard.evidence.integrand import at_scale, emit, enter_ratios, log_density
+from bard.evidence.integrand import at_scale, combine, emit, enter_ratios, log_density
 from bard.evidence.job import MOST_NODES, OUTER_LEVELS, SCALE_LEVEL, Job, Work
-from bard.evidence.rule import NOTHING, Rule
+from bard.evidence.rule import NOTHING, Rule, Standard
 from bard.likelihood import msd_curve
 from bard.tracks import Floats
 
-_SHAPE_NODES, _SHAPE_BEND = 12, 0.8
-_RATIO_BEND = 0.7
+_SHAPE_NODES, _SHAPE_BEND = 12, 1.0
+_RATIO_BEND = 0.9
+# A survey finds each row's sum to about 0.3, which is enough to place the rows that count.
+_SURVEY_BEND = 12.0
 
 
 @inlined
@@ -38,13 +40,15 @@ def log_evidence(job: Job, work: Work, table: Floats, profile: Floats) -> float:
     job.gamma_constant = job.sigma.constant + job.amplitude.constant
     if not job.drift:
         job.gamma_constant += math.lgamma(job.gamma_shape)
-    fixed = job.shape_low == job.shape_high
-    fewest = int(_SHAPE_NODES * job.effort)
-    count = 1 if fixed else max(fewest, min(table.shape[1], 2 * fewest))
-    shapes = Rule(job.shape_low, job.shape_high, job.shape_low, job.shape_high, count)
-    start, result = rule.level_start(OUTER_LEVELS), NOTHING
+        job.gamma_constant -= job.gamma_shape * math.log(job.gamma_shape)
+    job.axis_low, job.axis_high = _axis(job, job.box_low), _axis(job, job.box_high)
+    fixed, whole = job.shape_low == job.shape_high, job.shape_high - job.shape_low
+    fewest, squeeze = int(_SHAPE_NODES * job.effort), job.effort**-2
+    surveyed = 1 if fixed else min(max(table.shape[1], 8), 2 * fewest)
+    shapes = Rule(job.shape_low, job.shape_high, job.shape_low, job.shape_high, surveyed)
+    start, result, surveying = rule.level_start(OUTER_LEVELS), NOTHING, not fixed
     for _ in range(rule.MOST_PASSES):
-        n = min(shapes.count, MOST_NODES)
+        n = min(shapes.count, MOST_NODES - WIDTH)
         job.n_particles, job.n_rows = 0, n
         cell = (shapes.high - shapes.low) / n
         log_cell = 0.0 if fixed else math.log(cell)
@@ -52,7 +56,18 @@ def log_evidence(job: Job, work: Work, table: Floats, profile: Floats) -> float:
             job.coordinate = shapes.low + (j + 0.5) * cell
             log_prior = 0.0 if fixed else _log_shape_prior(job)
             reach = _enter_shape(job, work, table, profile)
-            result = log_prior + _over_ratio(job, work, reach, log_prior + log_cell)
+            low, high = _ratio_limits(job)
+            ratios = Rule(low, high, low, high, WIDTH * math.ceil(job.effort))
+            standard = Standard(ratios.count, rule.IN_BULK, _RATIO_BEND * squeeze)
+            if surveying:
+                standard = Standard(ratios.count, 3, _SURVEY_BEND * squeeze)
+            elif not fixed:
+                place = (job.coordinate - job.shape_low) / whole * surveyed - 0.5
+                ratios = _from_survey(work.survey[:surveyed], place, ratios)
+            result, ratios = _over_ratio(job, work, reach, log_prior + log_cell, ratios, standard)
+            if surveying:
+                work.survey[j, 0], work.survey[j, 1] = ratios.low, ratios.high
+            result += log_prior
             work.values[start + j] = result
             work.row_ends[j] = job.n_particles
         if fixed:
@@ -60,12 +75,21 @@ def log_evidence(job: Job, work: Work, table: Floats, profile: Floats) -> float:
         total = rule.log_sum(work.values, start, n)
         result = total + log_cell
         shapes = Rule(shapes.low, shapes.high, shapes.floor, shapes.ceiling, n)
-        shapes = rule.review(
-            work.values, start, 1, total, shapes, fewest, _SHAPE_BEND / job.effort**2
-        )
-        if shapes.count == 0 or shapes.count > MOST_NODES == n:
+        standard = Standard(fewest, rule.IN_BULK, _SHAPE_BEND * squeeze)
+        met, shapes = rule.review(work.values, start, 1, total, shapes, standard)
+        if not surveying and (met or shapes.count > MOST_NODES - WIDTH == n):
             break
+        surveying = False
     return result
+
+
+@inlined
+def _from_survey(survey: Floats, place: float, whole: Rule) -> Rule:
+    """A window that holds the bulk of the two surveyed rows on either side."""
+    before = min(max(math.floor(place), 0), len(survey) - 2)
+    low = max(min(survey[before, 0], survey[before + 1, 0]), whole.floor)
+    high = min(max(survey[before, 1], survey[before + 1, 1]), whole.ceiling)
+    return Rule(low, high, whole.floor, whole.ceiling, 2 * whole.count) if low < high else whole
 
 
 @inlined
@@ -79,6 +103,11 @@ def _log_shape_prior(job: Job) -> float:
     return largest(log_density(job.shape, spread(log_value))) + log_jacobian
 
 
+@inlined
+def _axis(job: Job, coordinate: float) -> float:
+    return coordinate + job.warp / (1 + math.exp(-coordinate)) if job.warp else coordinate
+
+
 @helper
 def _enter_shape(job: Job, work: Work, table: Floats, profile: Floats) -> float:
     """Interpolate the table to the job's shape; return the reach there.
@@ -88,21 +117,18 @@ def _enter_shape(job: Job, work: Work, table: Floats, profile: Floats) -> float:
     inside = min(max(job.coordinate, job.box_low), job.box_high)
     x = 0.0
     if job.box_high > job.box_low:
-        x = 2 * (inside - job.box_low) / (job.box_high - job.box_low) - 1
+        x = 2 * (_axis(job, inside) - job.axis_low) / (job.axis_high - job.axis_low) - 1
     n_fields, n_shapes, n_levels = table.shape
-    for field in range(n_fields):
-        for level in range(0, n_levels, WIDTH):
-            value, term, before = spread(0.0), 1.0, x
-            for j in range(n_shapes):
-                value += term * load(table, (field, j, level))
-                term, before = 2 * x * term - before, term
-            store(work.row, (field, level), value)
-    log_unit, reach, log_diffusion, term, before = 0.0, 0.0, 0.0, 1.0, x
-    for j in range(profile.shape[1]):
-        log_unit += term * profile[0, j]
-        reach += term * profile[1, j]
-        log_diffusion += term * profile[2, j]
+    terms, at_shape, term, before = work.terms, spread(0.0), 1.0, x
+    for j in range(len(terms)):
+        terms[j] = term
+        if j < len(profile):
+            at_shape += term * load(profile, j)
         term, before = 2 * x * term - before, term
+    for field in range(n_fields):
+        combine(terms[:n_shapes], table[field], work.row[field])
+    store(work.node, 0, at_shape)
+    log_unit, reach, log_diffusion = work.node[0, 0], work.node[0, 1], work.node[0, 2]
     beyond = job.coordinate - inside
     job.log_unit = log_unit + beyond * (job.slope_above if beyond > 0 else job.slope_below)
     job.log_diffusion = log_diffusion
@@ -133,21 +159,21 @@ def _ratio_limits(job: Job) -> tuple[float, float]:
 
 
 @inlined
-def _over_ratio(job: Job, work: Work, reach: float, outside: float) -> float:
-    low, high = _ratio_limits(job)
-    if low > high:
-        return NOTHING
-    fixed, stretch = low == high, math.expm1(reach)
+def _over_ratio(
+    job: Job, work: Work, reach: float, outside: float, ratios: Rule, standard: Standard
+) -> tuple[float, Rule]:
+    """The log integral at one shape, and the window that holds its bulk."""
+    if ratios.low > ratios.high:
+        return NOTHING, ratios
+    fixed, stretch, result = ratios.low == ratios.high, math.expm1(reach), NOTHING
     start, first_particle = rule.level_start(OUTER_LEVELS) + MOST_NODES, job.n_particles
-    fewest = WIDTH * math.ceil(job.effort)
-    ratios, result = Rule(low, high, low, high, WIDTH if fixed else fewest), NOTHING
     for _ in range(rule.MOST_PASSES):
         job.n_particles = first_particle
-        n = min(ratios.count + (-ratios.count) % WIDTH, MOST_NODES)
+        n = WIDTH if fixed else min(ratios.count + (-ratios.count) % WIDTH, MOST_NODES)
         cell = (ratios.high - ratios.low) / n
         log_cell = -math.log(WIDTH) if fixed else math.log(cell)
         for i in range(0, n, WIDTH):
-            ratio = ratios.low + lane_numbers(i + 0.5) * cell
+            ratio = ratios.low + (load(LANE_NUMBERS, 0) + (i + 0.5)) * cell
             per_variance = enter_ratios(job, work, ratio, reach, stretch)
             if job.conjugate:
                 value = _conjugate_scale(job, work, per_variance, outside + log_cell)
@@ -159,12 +185,10 @@ def _over_ratio(job: Job, work: Work, reach: float, outside: float) -> float:
         if fixed:
             break
         ratios = Rule(ratios.low, ratios.high, ratios.floor, ratios.ceiling, n)
-        ratios = rule.review(
-            work.values, start, 1, total, ratios, fewest, _RATIO_BEND / job.effort**2
-        )
-        if ratios.count == 0 or ratios.count > MOST_NODES == n:
+        met, ratios = rule.review(work.values, start, 1, total, ratios, standard)
+        if met or ratios.count > MOST_NODES == n:
             break
-    return result
+    return result, ratios
 
 
 @inlined
@@ -174,11 +198,11 @@ def _conjugate_scale(job: Job, work: Work, per_variance: Lanes, outside: float) 
     rate = 0.5 * load(node, at.QUADRATIC) - job.sigma.inverse_square * per_variance
     base = load(node, at.BASE) + job.gamma_constant
     base += 0.5 * job.sigma.log * load(node, at.LOG_NOISE_SHARE)
-    scale = log(rate / job.gamma_shape)
+    scale = log(rate * (1 / job.gamma_shape))
     if job.drift:
         rate += 0.5 * load(node, at.SIGNIFICANCE)
         return base + over_speed(job, work, scale, zero, rate, outside + base)
-    value = base - job.gamma_shape * (scale + math.log(job.gamma_shape))
+    value = base - job.gamma_shape * scale
     sd = spread(1 / math.sqrt(job.gamma_shape))
     emit(job, work, outside + value, (scale, sd, -sd / 3, zero), (zero, zero, zero, zero))
     return value

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.polynomial import chebyshev
 
 from bard.errors import BardError
 from bard.evidence import job as at
@@ -84,8 +83,8 @@ class Plan:
         jobs["isotropic"] = isinstance(data, MeasuredCurves) or len(data.axis_runs) == 2
         jobs["dim"], jobs["n_data"] = sampling.dim, n_steps * sampling.dim
         jobs["box_low"], jobs["box_high"] = grid.box
-        jobs["slope_below"], jobs["slope_above"] = _end_slopes(grid)
-        jobs["effort"] = grid.effort
+        jobs["slope_below"], jobs["slope_above"] = grid.end_slopes
+        jobs["warp"] = grid.warp
 
         low, high = log_step + 0.5 * np.log(FREE_VARIANCE)[:, None]
         _set(jobs["sigma"], _or_nil(self.sigma, log_step) if self.sigma else _flat(low, high))
@@ -162,6 +161,11 @@ class Plan:
             values = shape.value(readings)
             prior = prior or (shape.prior if isinstance(shape.prior, Prior) else None)
         return np.clip(values, *np.exp(prior.density()[:2])) if prior else values
+
+    def reading(self, name: str, values: Floats) -> Floats:
+        """The reverse of `physical`."""
+        shape = self.model.shape
+        return shape.coordinate(np.log(values)) if shape and name == shape.name else np.log(values)
 
     def _log_typical_variance(self, log_step: Floats) -> Floats:
         """The stated error's, within what the track's own steps allow."""
@@ -256,10 +260,3 @@ def _or_nil(prior: Prior, log_step: Floats, power: int = 1, log_rate: float = 0.
     """The prior's density; for zero, a value of the same dimension that is far too small to see."""
     nil: Any = power * (log_step + _LOG_NIL) + log_rate
     return Density(nil, nil) if prior == Fixed(0.0) else prior.density()
-
-
-def _end_slopes(grid: Grid) -> Floats:
-    width = grid.box[1] - grid.box[0]
-    if not width:
-        return np.zeros(2)
-    return chebyshev.chebval([-1, 1], chebyshev.chebder(grid.profile_series[0])) * 2 / width

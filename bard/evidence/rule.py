@@ -7,6 +7,8 @@ leans on a limit of its prior. The window moves and the cells shrink until the b
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from bard.compiled import helper, inlined
 from bard.compiled.lanes import (
     WIDTH,
@@ -28,8 +30,10 @@ NOTHING = -1e300
 MOST_PASSES = 16
 
 _END_WEIGHTS = (703 / 5760, -1389 / 5760, 909 / 5760, -223 / 5760)
+_FROM_START = np.pad(_END_WEIGHTS, (0, 2 * WIDTH))
+_TO_END = np.pad(_END_WEIGHTS[::-1], (2 * WIDTH - len(_END_WEIGHTS), WIDTH))
 _NEGLIGIBLE, _WORTH_FOLLOWING, _INFLUENTIAL = -9.5, -7.0, -4.0  # Logs of a cell's share.
-_FEWEST_IN_BULK = 8
+IN_BULK = 8
 _INNER_NODES, _INNER_BEND, _MOST_INNER_NODES = 14, 1.5, 96
 LOW, HIGH, FLOOR, CEILING, SUM = range(5)
 
@@ -44,64 +48,63 @@ class Rule(NamedTuple):
     count: int  # type: ignore[assignment]
 
 
-@helper
-def review(
-    values: Floats, start: int, stride: int, log_sum: float, rule: Rule, fewest: int, bend: float
-) -> Rule:
-    """A better rule in view of the log integrand at this one's nodes; no cells if this one will do.
+class Standard(NamedTuple):
+    """What a rule must achieve."""
 
-    `bend` is the greatest second difference allowed, the square of a cell's width in peak SDs.
-    """
+    fewest: int
+    in_bulk: int
+    """The fewest nodes that carry weight."""
+    bend: float
+    """The greatest second difference: the square of a cell's width over the peak's SD."""
+
+
+@inlined
+def review(
+    values: Floats, start: int, stride: int, log_sum: float, rule: Rule, standard: Standard
+) -> tuple[bool, Rule]:
+    """Whether the log integrand at a rule's nodes meets the standard, and the rule that it suggests."""
     low, high, floor, ceiling, n = rule
     if not log_sum > 0.5 * NOTHING:
-        return Rule(low, high, floor, ceiling, 0)
+        return True, rule
     first, last, sharpest = n, -1, 0.0
+    before = here = values[start] - log_sum
     for i in range(n):
-        here = values[start + i * stride]
-        share = here - log_sum
-        if 0 < i < n - 1:
-            before, after = values[start + (i - 1) * stride], values[start + (i + 1) * stride]
-            curvature = abs(before + after - 2 * here)
-            if share > _INFLUENTIAL:
-                sharpest = max(sharpest, curvature)
-            elif here > before and here > after:  # A second peak may hide between the nodes.
-                share += min(curvature / 8, 30.0)
-        if share > _NEGLIGIBLE:
+        after = values[np.uint64(start + min(i + 1, n - 1) * stride)] - log_sum
+        curvature = abs(before + after - 2 * here) if 0 < i < n - 1 else 0.0
+        sharpest = max(sharpest, curvature if here > _INFLUENTIAL else 0.0)
+        # A second peak may hide between the nodes.
+        hidden = min(curvature / 8, 30.0) if here > max(before, after) else 0.0
+        if here + hidden > _NEGLIGIBLE:
             first, last = min(first, i), i
+        before, here = here, after
 
     width = high - low
     cell = width / n
     grow_down = low > floor and values[start] - log_sum > _WORTH_FOLLOWING
-    grow_up = high < ceiling and values[start + (n - 1) * stride] - log_sum > _WORTH_FOLLOWING
+    grow_up = high < ceiling and here > _WORTH_FOLLOWING
     if grow_down or grow_up:
         low = max(floor, low - 2 * width) if grow_down else low
         high = min(ceiling, high + 2 * width) if grow_up else high
-        return Rule(low, high, floor, ceiling, n)
-    if sharpest <= bend and last - first + 1 >= _FEWEST_IN_BULK:
-        return Rule(low, high, floor, ceiling, 0)
+        return False, Rule(low, high, floor, ceiling, n)
+    met = sharpest <= standard.bend and last - first + 1 >= standard.in_bulk
     low, high = max(low, low + (first - 0.5) * cell), min(high, low + (last + 1.5) * cell)
-    finer = cell * min(max(math.sqrt(0.8 * bend / (sharpest + 1e-9)), 0.3), 1.0)
-    return Rule(low, high, low, high, max(math.ceil((high - low) / finer - 1e-6), fewest))
+    finer = cell * min(max(math.sqrt(0.8 * standard.bend / (sharpest + 1e-9)), 0.3), 1.0)
+    count = max(math.ceil((high - low) / finer - 1e-6), standard.fewest)
+    return met, Rule(low, high, low, high, count)
 
 
 @helper
 def log_sum(values: Floats, start: int, n: int) -> float:
     """The log of the weighted sum over one rule's nodes, which lie side by side."""
-    for i in range(n, n + (-n) % WIDTH):
-        values[start + i] = NOTHING
+    store(values, start + n, NOTHING)
     peaks = spread(NOTHING)
-    for i in range(start, start + n, WIDTH):
-        peaks = at_least(peaks, load(values, i))
-    peak = largest(peaks)
-    sums = spread(0.0)
-    for i in range(start, start + n, WIDTH):
-        sums += exp(load(values, i) - peak)
-    result = total(sums)
-    for i in range(len(_END_WEIGHTS)):
-        for value in (values[start + i] - peak, values[start + n - 1 - i] - peak):
-            if value > _NEGLIGIBLE:
-                result += _END_WEIGHTS[i] * math.exp(value)
-    return peak + math.log(result)
+    for i in range(0, n, WIDTH):
+        peaks = at_least(peaks, load(values, start + i))
+    peak, sums = largest(peaks), spread(0.0)
+    for i in range(0, n, WIDTH):
+        weights = load(_FROM_START, min(i, WIDTH)) + load(_TO_END, max(2 * WIDTH - n + i, 0))
+        sums += (1.0 + weights) * exp(load(values, start + i) - peak)
+    return peak + math.log(total(sums))
 
 
 @inlined
@@ -136,18 +139,15 @@ def review_lanes(values: Floats, windows: Floats, level: int, n: int, effort: fl
     store(windows, (level, SUM), peak + log(sums))
 
     window, wanted = windows[level], 0
+    standard = Standard(_INNER_NODES, IN_BULK, _INNER_BEND / effort**2)
     for lane in range(WIDTH):
         rule = Rule(
             window[LOW, lane], window[HIGH, lane], window[FLOOR, lane], window[CEILING, lane], n
         )
-        rule = review(
-            values, start + lane, WIDTH, window[SUM, lane], rule, _INNER_NODES,
-            _INNER_BEND / effort**2,
-        )  # fmt: skip
-        if rule.count > _MOST_INNER_NODES == n:
-            continue
-        window[LOW, lane], window[HIGH, lane] = rule.low, rule.high
-        window[FLOOR, lane], window[CEILING, lane] = rule.floor, rule.ceiling
-        wanted = max(wanted, rule.count)
+        met, rule = review(values, start + lane, WIDTH, window[SUM, lane], rule, standard)
+        if not (met or rule.count > _MOST_INNER_NODES == n):
+            window[LOW, lane], window[HIGH, lane] = rule.low, rule.high
+            window[FLOOR, lane], window[CEILING, lane] = rule.floor, rule.ceiling
+            wanted = max(wanted, rule.count)
     # Lanes that were satisfied must stay so.
     return min(max(wanted, n), _MOST_INNER_NODES) if wanted else 0

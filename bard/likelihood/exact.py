@@ -5,12 +5,13 @@ one for the white error of each point, so its Cholesky factor follows from a sho
 Twelve levels of localisation error are carried through it at once.
 """
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bard.compiled import helper, jit
-from bard.compiled.lanes import WIDTH, Lanes, at_least, load, log, spread, store
+from bard.compiled import helper, inlined, jit
+from bard.compiled.lanes import WIDTH, Lanes, aligned, at_least, load, log, spread, store
 from bard.likelihood.modes import Modes
 from bard.likelihood.steps import Steps
 from bard.tracks import Floats, Integers
@@ -21,8 +22,8 @@ LOG_QUADRATIC, LOG_DETERMINANT, DRIFT = 0, 1, 2
 
 _MOST_SHARING = 16  # More tracks in one sweep would push its state out of the fastest cache.
 _LAST, _SQUARES, _CROSS, _STATE = 0, 1, 2, 3
-_GAIN, _PROJECTED = 0, 1
-_KEPT, _KEPT_BEFORE, _LOST, _LOADING = 0, 1, 2, 3
+_POINT = np.dtype([("time", float), ("variance", float)], align=True)
+_MODE = np.dtype([(name, float) for name in ("kept", "kept_before", "lost", "loading")], align=True)
 
 
 class Covariances(NamedTuple):
@@ -35,202 +36,264 @@ class Covariances(NamedTuple):
     rates: Floats
     levels: Floats
     gains: Floats
+    n_levels: Integers
 
     @classmethod
-    def of(cls, modes: list[Modes], levels: Floats, gains: Floats) -> "Covariances":
+    def of(
+        cls, modes: list[Modes], levels: Floats, gains: Floats, n_levels: Integers
+    ) -> "Covariances":
         counts = np.array([len(row.rates) for row in modes])
         weights, rates = np.zeros((2, len(modes), counts.max()))
         for j, row in enumerate(modes):
             weights[j, : counts[j]], rates[j, : counts[j]] = row.weights, row.rates
         lines = np.array([(row.white, row.slope) for row in modes], dtype=float)
-        return cls(counts, lines, weights, rates, levels, gains)
+        return cls(counts, lines, weights, rates, levels, gains, n_levels)
 
 
-def tabulate(steps: Steps, members: Integers, covariances: Covariances, drift: bool) -> Floats:
-    """For each track, field, row and level, the value. Tracks of equal length should be adjacent."""
-    return _tabulate(
-        steps.positions,
-        steps.times,
-        steps.variances,
-        steps.axis_variances,
-        steps.axis_runs,
-        steps.tracks.offsets[members],
-        steps.n_steps[members],
-        steps.is_plain[members],
-        covariances,
-        steps.frame_interval if drift else 0.0,
+class _Points(NamedTuple):
+    positions: Floats
+    times: Floats
+    variances: Floats
+    axis_variances: Floats
+    axis_runs: Integers
+
+
+class _Work(NamedTuple):
+    design: Any
+    series: Floats
+    """Per step, the displacements; with drift, first those of a unit velocity."""
+    state: Floats
+    factor: Floats
+    """The modes' covariance, then their gains, then its projection on the loadings."""
+    transition: Any
+    drift: int
+
+
+def tabulate(steps: Steps, members: Integers, rows: Covariances, drift: bool) -> Floats:
+    """A value for each track, field, row and level. Tracks of equal length should be adjacent."""
+    dim, most_modes, n_steps = steps.tracks.dim, rows.rates.shape[1], steps.n_steps[members]
+    most_series = min(len(members), _MOST_SHARING) * dim + drift
+    work = _Work(
+        np.empty(n_steps.max() + 1, _POINT),
+        np.empty((n_steps.max(), most_series)),
+        aligned(most_series * (_STATE + most_modes) * WIDTH),
+        aligned((most_modes + 2) * most_modes * WIDTH),
+        np.empty(most_modes, _MODE),
+        int(drift),
     )
+    points = _Points(
+        steps.positions, steps.times, steps.variances, steps.axis_variances, steps.axis_runs
+    )
+    table = np.zeros((len(members), DRIFT + 2 * dim * drift, *rows.levels.shape))
+    starts, is_plain = steps.tracks.offsets[members], steps.is_plain[members]
+    _tabulate(points, starts, n_steps, is_plain, rows, steps.frame_interval, table, work)
+    return table
 
 
 @jit
 def _tabulate(
-    positions: Floats,
-    times: Floats,
-    variances: Floats,
-    axis_variances: Floats,
-    axis_runs: Integers,
+    points: _Points,
     starts: Integers,
     n_steps: Integers,
     is_plain: Integers,
-    covariances: Covariances,
+    rows: Covariances,
     drift_interval: float,
-) -> Floats:
-    dim, most_modes = positions.shape[1], covariances.rates.shape[1]
-    n_rows, n_levels = covariances.levels.shape
-    drift = int(drift_interval > 0)
-    table = np.empty((len(starts), DRIFT + 2 * dim * drift, n_rows, n_levels))
-    longest = 0
-    for n in n_steps:
-        longest = max(longest, n)
-    most_series = min(len(starts), _MOST_SHARING) * dim + drift
-    series = np.empty((longest, most_series))
-    design = np.empty((longest + 1, 2))
-    state = np.empty((most_series, _STATE + most_modes, WIDTH))
-    factor = np.empty((most_modes + 2, most_modes, WIDTH))
-    transition = np.empty((4, most_modes))
-
+    table: Floats,
+    work: _Work,
+) -> None:
     first = 0
     while first < len(starts):
         n, last = n_steps[first], first + 1
         limit = min(first + _MOST_SHARING, len(starts)) if is_plain[first] else last
         while last < limit and is_plain[last] and n_steps[last] == n:
             last += 1
-        for run in range(len(axis_runs) - 1):
-            axis, width = axis_runs[run], axis_runs[run + 1] - axis_runs[run]
-            for i in range(n + 1):
-                point = starts[first] + i
-                design[i, 0] = times[point]
-                design[i, 1] = axis_variances[axis]
-                if len(variances):
-                    design[i, 1] *= variances[point, axis]
-            for i in range(n):
-                series[i, 0] = (design[i + 1, 0] - design[i, 0]) * drift_interval
-                for s in range((last - first) * width):
-                    point, k = starts[first + s // width] + i, axis + s % width
-                    series[i, drift + s] = positions[point + 1, k] - positions[point, k]
-            n_series = drift + (last - first) * width
-            for row in range(n_rows):
-                for level in range(0, n_levels, WIDTH):
-                    log_determinant = _sweep(
-                        design, series, n, n_series, covariances, row, level, state, factor,
-                        transition,
-                    )  # fmt: skip
-                    gain = load(covariances.gains, (row, level))
-                    log_determinant = width * (log_determinant + n * log(gain))
-                    for track in range(first, last):
-                        quadratic = spread(0.0)
-                        for k in range(width):
-                            s = drift + (track - first) * width + k
-                            squares = load(state, (s, _SQUARES))
-                            if drift:
-                                information, cross = (
-                                    load(state, (0, _CROSS)),
-                                    load(state, (s, _CROSS)),
-                                )
-                                estimate = cross / information
-                                squares = at_least(squares - estimate * cross, 1e-13 * squares)
-                                field = DRIFT + axis + k
-                                store(table, (track, field, row, level), log(information / gain))
-                                store(table, (track, field + dim, row, level), estimate)
-                            quadratic += squares / gain
-                        total = log_determinant
-                        if run:
-                            quadratic += load(table, (track, LOG_QUADRATIC, row, level))
-                            total += load(table, (track, LOG_DETERMINANT, row, level))
-                        if axis + width == dim:
-                            quadratic = log(quadratic)
-                        store(table, (track, LOG_QUADRATIC, row, level), quadratic)
-                        store(table, (track, LOG_DETERMINANT, row, level), total)
+        for run in range(len(points.axis_runs) - 1):
+            axes = (points.axis_runs[run], points.axis_runs[run + 1])
+            n_series = _collect(work, points, starts[first:last], n, axes, drift_interval)
+            for row in range(len(rows.levels)):
+                for level in range(0, rows.n_levels[row], WIDTH):
+                    levels, gain = load(rows.levels, (row, level)), load(rows.gains, (row, level))
+                    log_determinant = _sweep(work, n, n_series, rows, row, levels) + n * log(gain)
+                    place = (row, level, len(points.axis_variances), rows.n_modes[row])
+                    _record(table[first:last], work, axes, place, gain, log_determinant)
         first = last
-    return table
+
+
+@inlined
+def _collect(
+    work: _Work,
+    points: _Points,
+    starts: Integers,
+    n_steps: int,
+    axes: tuple[int, int],
+    drift_interval: float,
+) -> int:
+    """Lay out the times, errors and displacements of some tracks' axes; return how many series."""
+    for i in range(n_steps + 1):
+        point = work.design[i]
+        point.time, point.variance = points.times[starts[0] + i], points.axis_variances[axes[0]]
+        if len(points.variances):
+            point.variance *= points.variances[starts[0] + i, axes[0]]
+    for i in range(n_steps * work.drift):
+        work.series[i, 0] = (work.design[i + 1].time - work.design[i].time) * drift_interval
+    s = work.drift
+    for start in starts:
+        for axis in range(axes[0], axes[1]):
+            for i in range(n_steps):
+                after, before = points.positions[start + i + 1], points.positions[start + i]
+                work.series[i, s] = after[axis] - before[axis]
+            s += 1
+    return s
+
+
+@inlined
+def _record(
+    table: Floats,
+    work: _Work,
+    axes: tuple[int, int],
+    place: tuple[int, int, int, int],
+    gain: Lanes,
+    log_determinant: Lanes,
+) -> None:
+    """Add what a sweep found for some axes to the tables of its tracks."""
+    row, level, dim, n_modes = place
+    stride, inverse_gain = (_STATE + n_modes) * WIDTH, 1.0 / gain
+    own = work.drift * stride
+    for track in range(len(table)):
+        quadratic = load(table, (track, LOG_QUADRATIC, row, level))
+        for axis in range(axes[0], axes[1]):
+            squares = load(work.state, own + _SQUARES * WIDTH)
+            if work.drift:
+                information = load(work.state, _CROSS * WIDTH)
+                cross = load(work.state, own + _CROSS * WIDTH)
+                estimate = cross / information
+                squares = at_least(squares - estimate * cross, 1e-13 * squares)
+                store(table, (track, DRIFT + axis, row, level), log(information * inverse_gain))
+                store(table, (track, DRIFT + dim + axis, row, level), estimate)
+            quadratic += squares * inverse_gain
+            own += stride
+        store(
+            table,
+            (track, LOG_QUADRATIC, row, level),
+            log(quadratic) if axes[1] == dim else quadratic,
+        )
+        total = load(table, (track, LOG_DETERMINANT, row, level))
+        store(
+            table,
+            (track, LOG_DETERMINANT, row, level),
+            total + (axes[1] - axes[0]) * log_determinant,
+        )
 
 
 @helper
 def _sweep(
-    design: Floats,
-    series: Floats,
+    work: _Work, n_steps: int, n_series: int, rows: Covariances, row: int, level: Lanes
+) -> Lanes:
+    """`_whiten`, with its loops unrolled for the numbers of modes that short tracks need."""
+    n_modes = rows.n_modes[row]
+    if n_modes == 2:
+        return _whiten(work, n_steps, n_series, rows, row, level, 2)
+    if n_modes == 3:
+        return _whiten(work, n_steps, n_series, rows, row, level, 3)
+    if n_modes == 4:
+        return _whiten(work, n_steps, n_series, rows, row, level, 4)
+    return _whiten(work, n_steps, n_series, rows, row, level, n_modes)
+
+
+@inlined
+def _whiten(
+    work: _Work,
     n_steps: int,
     n_series: int,
-    covariances: Covariances,
+    rows: Covariances,
     row: int,
-    first_level: int,
-    state: Floats,
-    factor: Floats,
-    transition: Floats,
+    level: Lanes,
+    n_modes: int,
 ) -> Lanes:
     """Whiten several series that share their times and errors; return the log-determinant.
 
-    Leaves in `state` each series' sum of squared innovations, and its product with the first.
+    Leaves in the state each series' sum of squared innovations, and its product with the first.
     """
-    n_modes = covariances.n_modes[row]
-    level = load(covariances.levels, (row, first_level))
-    white, slope = covariances.lines[row, 0] / 2, covariances.lines[row, 1]
-    for s in range(n_series):
-        for k in range(_STATE + n_modes):
-            store(state, (s, k), 0.0)
+    design, series, state, factor, transition, drift = work
+    white, slope = rows.lines[row, 0] / 2, rows.lines[row, 1]
+    stride = (_STATE + n_modes) * WIDTH
+    for i in range(0, n_series * stride, WIDTH):
+        store(state, i, 0.0)
+    gains, projections = n_modes * n_modes, n_modes * (n_modes + 1)
+    for k in range(projections):
+        store(factor, k * WIDTH, 0.0)
     for k in range(n_modes):
-        transition[_KEPT, k] = 0.0
-        for j in range(n_modes + 2):
-            store(factor, (j, k), 0.0)
+        transition[k].kept = 0.0
 
     log_determinant, product, precision = spread(0.0), spread(1.0), spread(0.0)
-    error = level * design[0, 1] + white
+    error = level * design[0].variance + white
     duration, motion = -1.0, 0.0
     for i in range(n_steps):
         for k in range(n_modes):
-            transition[_KEPT_BEFORE, k] = transition[_KEPT, k]
-        if design[i + 1, 0] - design[i, 0] != duration:
-            duration = design[i + 1, 0] - design[i, 0]
-            motion = slope * duration
-            for k in range(n_modes):
-                exponent = -covariances.rates[row, k] * duration
-                # Each from the function that keeps its digits.
-                lost = -np.expm1(exponent)
-                transition[_KEPT, k] = np.exp(exponent) if lost > 0.999 else 1 - lost
-                transition[_LOST, k] = lost
-                transition[_LOADING, k] = -0.5 * covariances.weights[row, k] * lost
-                motion += covariances.weights[row, k] * lost
+            transition[k].kept_before = transition[k].kept
+        if design[i + 1].time - design[i].time != duration:
+            duration = design[i + 1].time - design[i].time
+            motion = slope * duration + _relax(transition, rows, row, duration)
 
-        # The innovations, from the gains of the step before.
-        next_error = level * design[i + 1, 1] + white
+        next_error = level * design[i + 1].variance + white
         carried = error * precision
         variance = motion + next_error + error * (1.0 - carried)
         for k in range(n_modes):
             projected = spread(0.0)
             for j in range(n_modes):
-                projected += load(factor, (2 + k, j)) * transition[_LOADING, j]
-            shared = error * load(factor, (_GAIN, k))
-            store(factor, (_PROJECTED, k), projected - shared)
-            variance -= transition[_LOADING, k] * (projected - 2.0 * shared)
+                entry = max(j, k) * n_modes + min(j, k)
+                projected += load(factor, entry * WIDTH) * transition[j].loading
+            shared = error * load(factor, (gains + k) * WIDTH)
+            store(factor, (projections + k) * WIDTH, projected - shared)
+            variance -= transition[k].loading * (projected - 2.0 * shared)
         precision = 1.0 / variance
-        weighted_first = precision
+
+        # The innovations, from the gains of the step before.
         for s in range(n_series):
-            before = load(state, (s, _LAST))
+            own = s * stride
+            before = load(state, own + _LAST * WIDTH)
             innovation = carried * before + series[i, s]
             for k in range(n_modes):
-                memory = transition[_KEPT_BEFORE, k] * load(state, (s, _STATE + k))
-                memory += load(factor, (_GAIN, k)) * before
-                store(state, (s, _STATE + k), memory)
-                innovation -= transition[_LOADING, k] * memory
+                memory = transition[k].kept_before * load(state, own + (_STATE + k) * WIDTH)
+                memory += load(factor, (gains + k) * WIDTH) * before
+                store(state, own + (_STATE + k) * WIDTH, memory)
+                innovation -= transition[k].loading * memory
             weighted = innovation * precision
-            if s == 0:
-                weighted_first = weighted
-            store(state, (s, _LAST), innovation)
-            store(state, (s, _SQUARES), load(state, (s, _SQUARES)) + innovation * weighted)
-            store(state, (s, _CROSS), load(state, (s, _CROSS)) + innovation * weighted_first)
+            store(state, own + _LAST * WIDTH, innovation)
+            store(
+                state,
+                own + _SQUARES * WIDTH,
+                load(state, own + _SQUARES * WIDTH) + innovation * weighted,
+            )
+            if drift:
+                cross = load(state, own + _CROSS * WIDTH) + load(state, _LAST * WIDTH) * weighted
+                store(state, own + _CROSS * WIDTH, cross)
 
         for k in range(n_modes):
-            kept = transition[_KEPT, k]
-            residual = transition[_LOST, k] - kept * load(factor, (_PROJECTED, k))
-            store(factor, (_GAIN, k), residual * precision)
+            kept = transition[k].kept
+            residual = transition[k].lost - kept * load(factor, (projections + k) * WIDTH)
+            store(factor, (gains + k) * WIDTH, residual * precision)
             for j in range(k + 1):
-                entry = kept * transition[_KEPT, j] * load(factor, (2 + k, j))
-                entry += residual * load(factor, (_GAIN, j))
-                store(factor, (2 + k, j), entry)
-                store(factor, (2 + j, k), entry)
+                entry = (k * n_modes + j) * WIDTH
+                decayed = kept * transition[j].kept * load(factor, entry)
+                store(factor, entry, decayed + residual * load(factor, (gains + j) * WIDTH))
         error = next_error
         product *= variance
         if i % 8 == 7:  # One log for eight steps, before the product can overflow.
             log_determinant += log(product)
             product = spread(1.0)
     return log_determinant + log(product)
+
+
+@helper
+def _relax(transition: Any, rows: Covariances, row: int, duration: float) -> float:
+    """Set how each mode decays over a step; return the variance that the modes add to it."""
+    variance = 0.0
+    for k in range(rows.n_modes[row]):
+        mode, exponent = transition[k], -rows.rates[row, k] * duration
+        # Each from the function that keeps its digits.
+        mode.lost = -math.expm1(exponent)
+        mode.kept = math.exp(exponent) if mode.lost > 0.999 else 1 - mode.lost
+        mode.loading = -0.5 * rows.weights[row, k] * mode.lost
+        variance += rows.weights[row, k] * mode.lost
+    return variance

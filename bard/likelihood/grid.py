@@ -23,10 +23,13 @@ from bard.likelihood.steps import Sampling
 from bard.models import Model
 from bard.tracks import Floats
 
-# What each approximation may add to a log-likelihood.
+# Each approximation adds at most about 0.02 to a log-likelihood. A series' error is the number of
+# data, times its own factor here, times a decay that follows from the strip of analyticity.
 _MODE_ERROR = 0.02
-_INTERPOLATION_ERROR = 0.01
+_LEVEL_FACTOR, _SHAPE_FACTOR, _SHAPE_STRIP = 3.2, 50.0, 2.4
 _MOST_SHAPES, _MOST_LEVELS = 40, 4 * WIDTH
+# A bounded shape is tabulated evenly in its value, except close to its bounds.
+_WARP = 60.0
 
 
 class Profile(NamedTuple):
@@ -99,9 +102,23 @@ class Grid:
         """The shape's values at `count` Chebyshev nodes of the box; one value if it is fixed."""
         if self.model.shape is None:
             return np.zeros(1)
-        low, high = self.box
-        nodes = chebyshev_nodes(count if high > low else 1)
-        return self.model.shape.value(low + (high - low) * (nodes + 1) / 2)
+        if self.box[0] == self.box[1]:
+            return self.model.shape.value(np.array(self.box[:1]))
+        start, end = self.axis(np.array(self.box))
+        wanted = start + (end - start) * (chebyshev_nodes(count) + 1) / 2
+        low, high = np.repeat(self.box, count).reshape(2, count)
+        for _ in range(52):
+            middle = (low + high) / 2
+            low, high = np.where(self.axis(middle) < wanted, [middle, high], [low, middle])
+        return self.model.shape.value(low)
+
+    @property
+    def warp(self) -> float:
+        return _WARP if self.model.shape and math.isfinite(self.model.shape.upper) else 0.0
+
+    def axis(self, coordinate: Floats) -> Floats:
+        """The variable in which the table is a Chebyshev series."""
+        return coordinate + self.warp / (1 + np.exp(-coordinate))
 
     def profile(self, shapes: Floats) -> Profile:
         if self.model.msd is None:
@@ -128,14 +145,31 @@ class Grid:
 
     @cached_property
     def profile_series(self) -> Floats:
-        """`Profile` as Chebyshev series over the box."""
-        values = np.array(self.profile(self.shapes(self.n_shapes + 12)))
-        return values @ to_series(values.shape[1])
+        """Chebyshev coefficients over the box, with the fields of `Profile` in the first lanes."""
+        values = np.array(self.profile(self.shapes(self.n_shapes + 8)))
+        series = np.zeros((values.shape[1], WIDTH))
+        series[: values.shape[1], : len(values)] = (values @ to_series(values.shape[1])).T
+        return series
+
+    @cached_property
+    def end_slopes(self) -> Floats:
+        """How fast the log unit changes with the coordinate, at the two ends of the box."""
+        if self.box[0] == self.box[1] or self.model.shape is None:
+            return np.zeros(2)
+        inward = np.array([1e-3, -1e-3])
+        ends = self.model.shape.value(np.concatenate([self.box, self.box + inward]))
+        log_unit = self.profile(ends).log_unit
+        return (log_unit[2:] - log_unit[:2]) / inward
 
     @cached_property
     def n_shapes(self) -> int:
-        width = self.box[1] - self.box[0]
-        return min(self._order(width, 2.6), _MOST_SHAPES) if width else 1
+        width = float(np.diff(self.axis(np.array(self.box)))[0])
+        if not width:
+            return 1
+        if self.warp:  # An exponent tilts the spectrum the more, the more decades it spans.
+            width = max(width / _WARP, (width / _WARP) ** 2) * (2.6 + 0.6 * math.log(self.span))
+        order = self._order(width, _SHAPE_STRIP, _SHAPE_FACTOR)
+        return max(round(min(order, _MOST_SHAPES) * self.effort), 4)
 
     @cached_property
     def covariances(self) -> Covariances:
@@ -146,17 +180,30 @@ class Grid:
             camera_modes(self.model, shape, self.sampling, self.span, tolerance, unit)
             for shape, unit in zip(shapes, np.exp(log_unit), strict=True)
         ]
-        if self.model.msd is None:
-            return Covariances.of(modes, np.ones((1, WIDTH)), np.ones((1, WIDTH)))
-        n_levels = min(-(-self._order(reach.mean(), np.pi) // WIDTH) * WIDTH, _MOST_LEVELS)
-        z = np.outer(reach, (chebyshev_nodes(n_levels) + 1) / 2)
-        shares = np.expm1(z) / np.expm1(reach)[:, None]
-        return Covariances.of(modes, 1 / shares - 1, shares)
+        counts = np.array([self._n_levels(each) for each in reach])
+        levels, gains = np.ones((2, len(shapes), counts.max()))
+        for row, count in enumerate(counts if self.model.msd else []):
+            z = reach[row] * (chebyshev_nodes(count) + 1) / 2
+            gains[row, :count] = np.expm1(z) / np.expm1(reach[row])
+            levels[row, :count] = 1 / gains[row, :count] - 1
+        return Covariances.of(modes, levels, gains, counts)
 
-    def _order(self, width: float, strip: float) -> int:
+    @cached_property
+    def levels_to_series(self) -> Floats:
+        """`to_series` for each row, padded with zeros."""
+        counts = self.covariances.n_levels
+        matrices = np.zeros((len(counts), counts.max(), counts.max()))
+        for matrix, count in zip(matrices, counts, strict=True):
+            matrix[:count, :count] = to_series(count)
+        return matrices
+
+    def _n_levels(self, reach: float) -> int:
+        order = min(self._order(reach, np.pi, _LEVEL_FACTOR), _MOST_LEVELS)
+        return WIDTH * math.ceil(order * self.effort / WIDTH)
+
+    def _order(self, width: float, strip: float, factor: float) -> float:
         """Terms needed over a range, for a log-likelihood that is analytic within `strip` of it."""
-        size = 0.1 * self.n_steps * self.sampling.dim / _INTERPOLATION_ERROR
-        return max(math.ceil(self.effort * math.log(size) / math.asinh(2 * strip / width)), 3)
+        return math.log(factor * self.n_steps * self.sampling.dim) / math.asinh(2 * strip / width)
 
 
 @lru_cache(maxsize=1024)

@@ -41,6 +41,7 @@ def _usable(
     offsets = np.append(0, np.cumsum(keep))[curves.offsets]
     kept = Curves(curves.tau[keep], curves.msd[keep], curves.n_pairs[keep], offsets)
     first = np.append(np.maximum(kept.msd, errors[keep]), 0.0)[offsets[:-1]]
+    first *= np.diff(np.append(0, np.cumsum(kept.msd > 0))[offsets]) > 0
     return kept, errors[keep], first / sampling.dim
 
 

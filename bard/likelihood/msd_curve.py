@@ -10,12 +10,13 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.polynomial import chebyshev
+from numpy.typing import NDArray
 
 from bard.compiled import jit
 from bard.compiled.lanes import WIDTH
 from bard.features import Curves
 from bard.likelihood.grid import Grid, camera_curve, chebyshev_nodes, to_series
-from bard.likelihood.steps import Sampling
+from bard.likelihood.steps import FEWEST_STEPS, NO_MOVEMENT, OK, TOO_SHORT, Sampling
 from bard.tracks import Floats, Integers, gather_ranges
 
 # The lanes of a table. Those that depend on the shape are stored as logs, which are smoother.
@@ -39,6 +40,14 @@ class MeasuredCurves:
     mean_squared_steps: Floats
     error_variances: Floats
     """Per curve, the error variance summed over the axes, relative to sigma^2."""
+
+    @property
+    def status(self) -> NDArray[np.object_]:
+        status = np.full(len(self.n_steps), OK, dtype=object)
+        status[np.diff(self.curves.offsets) < 2] = "too few MSD points"
+        status[self.mean_squared_steps == 0] = NO_MOVEMENT
+        status[self.n_steps < FEWEST_STEPS] = TOO_SHORT
+        return status
 
 
 def qian_errors(curves: Curves, frame_interval: float, dim: int) -> Floats:

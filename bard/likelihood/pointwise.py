@@ -30,7 +30,7 @@ def log_likelihood(
     Drift is given as `velocity`, one value per axis. Where a file states each point's precision,
     `sigma` scales it so that its median is sigma; left out, the stated precision counts as it is,
     and elsewhere the error is zero. There is blur if the tracks state an exposure. A single point
-    gives 0, and a track with repeated times NaN.
+    gives 0, and a track with repeated times or overlapping exposures NaN.
     """
     tracks, model = load(tracks), find_model(model)
     velocity = _velocity(model, parameters, tracks.dim)
@@ -91,20 +91,20 @@ def _of_recording(
         raise BardError(f"model {model.name} with no motion and sigma = 0 has no density")
     steps = Steps.of(tracks)
     elapsed = steps.times * recording.frame_interval
-    steady = replace(tracks, positions=tracks.positions - np.outer(elapsed, velocity))
     # The kernel works in units of the step's own variance, with z's error relative to sigma.
     diffusion = amplitude and amplitude * model.apparent_diffusion(
         shape, recording.frame_interval, tracks.dim
     )
     unit = diffusion * recording.frame_interval + sigma**2
     sigma = max(sigma, 1e-15 * math.sqrt(unit))
-    steps = replace(steps, tracks=steady).with_camera(
-        (recording.exposure or 0.0) / recording.frame_interval,
-        1.0 if sigma_z is None else max(sigma_z / sigma, 1e-15),
+    steps = replace(
+        steps,
+        positions=steps.positions - np.outer(elapsed, velocity),
+        axial_ratio=1.0 if sigma_z is None else max(sigma_z / sigma, 1e-15),
     )
 
     values = np.where(steps.n_steps == 0, 0.0, np.nan)
-    members = np.flatnonzero((steps.n_steps > 0) & (steps.shortest_steps > 0))
+    members = np.flatnonzero((steps.n_steps > 0) & (steps.shortest_steps > 0) & ~steps.overlapping)
     if not len(members):
         return values
     members = members[np.argsort(steps.n_steps[members], kind="stable")]
@@ -112,7 +112,9 @@ def _of_recording(
     span = max(steps.spans[members].max(), 8.0)
     modes = camera_modes(moving, shape, steps.sampling, span, 0.0, unit / (amplitude or 1.0))
     lanes = np.ones((1, WIDTH))
-    covariances = exact.Covariances.of([modes], lanes * sigma**2 / unit, lanes * unit)
+    covariances = exact.Covariances.of(
+        [modes], lanes * sigma**2 / unit, lanes * unit, np.array([WIDTH])
+    )
     table = exact.tabulate(steps, members, covariances, drift=False)[:, :, 0, 0]
     values[members] = -0.5 * (
         np.exp(table[:, exact.LOG_QUADRATIC])

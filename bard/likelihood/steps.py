@@ -5,8 +5,13 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bard.tracks import Floats, Integers, Tracks
+
+OK, TOO_SHORT, NO_MOVEMENT = "ok", "too short", "no movement"
+FEWEST_STEPS = 3
+_JITTER = 0.9
 
 
 class Sampling(NamedTuple):
@@ -25,25 +30,51 @@ class Sampling(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Steps:
     tracks: Tracks
+    positions: Floats
     times: Floats
     """Per point, in frames since its track began."""
     variances: Floats
     """Per point and axis, relative to sigma^2; no rows where all are equal."""
+    n_steps: Integers
+    spans: Floats
+    """Per track, its duration in frames."""
+    shortest_steps: Floats
+    mean_squared_steps: Floats
+    """Per track and for one axis."""
     exposure: float = 0.0
     """In frames."""
     axial_ratio: float = 1.0
 
     @classmethod
     def of(cls, tracks: Tracks) -> Self:
+        """With the recording's own exposure, where it has one."""
         [recording] = tracks.recordings
+        starts, ends, n_steps = tracks.offsets[:-1], tracks.offsets[1:] - 1, tracks.n_points - 1
         clock = tracks.frame if recording.regular else tracks.t
-        times = (clock - np.repeat(clock[tracks.offsets[:-1]], tracks.n_points)).astype(float)
+        times = (clock - np.repeat(clock[starts], n_steps + 1)).astype(float)
         if not recording.regular:
             times /= recording.frame_interval
         variances = np.empty((0, tracks.dim))
         if tracks.precision is not None:
             variances = np.ascontiguousarray((tracks.precision / typical_precision(tracks)) ** 2)
-        return cls(tracks, times, variances)
+
+        def over_steps(reduce: np.ufunc, between_rows: Floats, neutral: float) -> Floats:
+            values = np.append(between_rows, neutral)
+            values[ends] = neutral
+            return reduce.reduceat(values, starts)
+
+        squares = sum(over_steps(np.add, np.diff(axis) ** 2, 0.0) for axis in tracks.positions.T)
+        return cls(
+            tracks,
+            np.require(tracks.positions, float, ["C", "W"]),
+            times,
+            variances,
+            n_steps,
+            times[ends],
+            over_steps(np.minimum, np.diff(times), np.inf),
+            squares / (tracks.dim * np.maximum(n_steps, 1)),
+            (recording.exposure or 0.0) / recording.frame_interval,
+        )
 
     def with_camera(self, exposure: float, axial_ratio: float) -> Self:
         return replace(self, exposure=exposure, axial_ratio=axial_ratio)
@@ -52,30 +83,20 @@ class Steps:
     def frame_interval(self) -> float:
         return self.tracks.recordings[0].frame_interval
 
-    @cached_property
-    def positions(self) -> Floats:
-        return np.require(self.tracks.positions, float, ["C", "W"])
+    @property
+    def overlapping(self) -> NDArray[np.bool_]:
+        """Per track, whether two of its exposures overlap by more than a clock's jitter explains."""
+        return self.shortest_steps < _JITTER * self.exposure
 
-    @cached_property
-    def n_steps(self) -> Integers:
-        return self.tracks.n_points - 1
-
-    @cached_property
-    def spans(self) -> Floats:
-        """Per track, its duration in frames."""
-        return self.times[self.tracks.offsets[1:] - 1]
-
-    @cached_property
-    def shortest_steps(self) -> Floats:
-        """Per track; infinite for a single point."""
-        return self._over_steps(np.minimum, np.diff(self.times), np.inf)
-
-    @cached_property
-    def mean_squared_steps(self) -> Floats:
-        """Per track and for one axis."""
-        squares = sum(np.diff(axis) ** 2 for axis in self.positions.T)
-        sums = self._over_steps(np.add, np.asarray(squares), 0.0)
-        return sums / (self.tracks.dim * np.maximum(self.n_steps, 1))
+    @property
+    def status(self) -> NDArray[np.object_]:
+        """Per track, `OK` or why it cannot be ranked."""
+        status = np.full(len(self.n_steps), OK, dtype=object)
+        status[self.overlapping] = "steps shorter than the exposure"
+        status[self.mean_squared_steps == 0] = NO_MOVEMENT
+        status[self.shortest_steps <= 0] = "repeated times"
+        status[self.n_steps < FEWEST_STEPS] = TOO_SHORT
+        return status
 
     @cached_property
     def is_plain(self) -> Integers:
@@ -111,11 +132,6 @@ class Steps:
     def shortest_step(self) -> float:
         """Over all tracks without repeated times, and at most one frame."""
         return float(self.shortest_steps.min(where=self.shortest_steps > 0, initial=1.0))
-
-    def _over_steps(self, reduce: np.ufunc, between_rows: Floats, neutral: float) -> Floats:
-        values = np.append(between_rows, neutral)
-        values[self.tracks.offsets[1:] - 1] = neutral
-        return reduce.reduceat(values, self.tracks.offsets[:-1])
 
 
 def typical_precision(tracks: Tracks) -> float:

@@ -1,0 +1,170 @@
+"""analyze(): calibrate the camera, integrate each model's evidence, and rank."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from bard.calibration import Camera, StatedError, calibrate
+from bard.errors import BardError
+from bard.evidence.fit import Request, default_workers, fit
+from bard.evidence.plan import Plan
+from bard.evidence.statements import Stated, resolve
+from bard.likelihood import measured
+from bard.likelihood.steps import OK, Steps
+from bard.models import Model, find_models
+from bard.priors import is_number
+from bard.ranking import model_probabilities
+from bard.readers import load
+from bard.result import AnalysedFile, Result
+from bard.tabulation import ranking_table
+from bard.tracks import FILE_UNIT, Tracks
+
+
+def analyze(
+    tracks: Any,
+    models: str | Model | Iterable[str | Model] | None = None,
+    priors: Mapping[str, Any] | None = None,
+    model_priors: Mapping[str, float] | Iterable[float] | None = None,
+    localization_error: Any = None,
+    likelihood: Literal["exact", "msd"] = "exact",
+    workers: int | None = None,
+    *,
+    exposure: float | None = None,
+    share_camera: bool = False,
+    max_lag: int | None = None,
+    dim: int | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Result:
+    """Rank models of motion for each track.
+
+    Args:
+        tracks: Tracks, or anything that `load` takes. With `likelihood="msd"`, also a table of
+            MSD curves like the one that `msd` returns.
+        models: Names or `Model` objects; by default immobile, brownian, anomalous, confined
+            and directed.
+        priors: By parameter (`"D"`) or by model and parameter (`"confined.radius"`): a number,
+            which fixes it, or a distribution.
+        model_priors: A weight for each model; equal by default.
+        localization_error: The SD per axis, (lateral, axial), a distribution, or `"free"` to fit
+            it track by track. By default its distribution is learned from each file.
+        likelihood: The exact Gaussian density of the displacements, or the classic one of the
+            MSD curve.
+        workers: Threads; all cores by default. The result does not depend on it.
+        exposure: How long the shutter is open; learned where the tracks do not state it.
+        share_camera: Learn one camera from all files.
+        max_lag: The last lag, in frames, of the MSD likelihood; by default a quarter of the track.
+        dim: The number of axes behind a table of MSD curves that does not say; 2 by default.
+        progress: Called with the number of tracks just finished.
+    """
+    chosen = find_models(models)
+    model_priors = model_probabilities([model.name for model in chosen], model_priors)
+    _check_options(likelihood, workers, max_lag, dim, measured.is_curve_table(tracks))
+    workers = workers or default_workers()
+    priors, localization_error = _general_sigma(priors, localization_error)
+    stated = resolve(chosen, priors)
+
+    if measured.is_curve_table(tracks):
+        about = {"dim": 2, "length_unit": FILE_UNIT, "time_unit": FILE_UNIT} | tracks.attrs
+        dim, units = dim or about["dim"], (about["length_unit"], about["time_unit"])
+        error = StatedError.of(localization_error, dim)
+        files = _from_curves(tracks, dim, stated, error, exposure, max_lag)
+    else:
+        tracks = load(tracks, exposure=exposure)
+        dim, units = tracks.dim, (tracks.length_unit, tracks.time_unit)
+        error = StatedError.of(localization_error, dim)
+        files = _from_tracks(tracks, stated, error, share_camera, workers)
+        if likelihood == "msd":
+            files = (_as_curves(file, max_lag) for file in files)
+
+    analysed, tables = {}, []
+    for file in files:
+        plans, ranked = list(file.plans.values()), np.flatnonzero(file.status == OK)
+        fits = fit(file.data, ranked, plans, Request(), workers, progress)
+        labels = {
+            "file": file.recording.name,
+            "track_id": file.track_id,
+            "n_points": file.data.n_steps + 1,
+        }
+        axial_ratio = file.camera.axial_ratio if dim == 3 else None
+        tables.append(ranking_table(labels, file.status, plans, fits, model_priors, axial_ratio))
+        analysed[file.recording.name] = file
+        if progress:
+            progress(len(file.status) - len(ranked))
+    if not tables:
+        raise BardError("there are no tracks to analyse")
+    table = pd.concat(tables, ignore_index=True) if len(tables) > 1 else tables[0]
+    return Result(table, chosen, model_priors, likelihood, dim, *units, analysed)
+
+
+def _from_tracks(
+    tracks: Tracks, stated: list[Stated], error: StatedError, share_camera: bool, workers: int
+) -> Iterator[AnalysedFile]:
+    files = [Steps.of(part) for part in tracks.by_recording() if len(part)]
+    for group in [files] if share_camera and files else [[steps] for steps in files]:
+        for steps, camera in zip(group, calibrate(group, error, workers), strict=True):
+            [recording] = steps.tracks.recordings
+            seen = steps.with_camera(camera.exposure / recording.frame_interval, camera.axial_ratio)
+            plans = _plans(stated, camera)
+            yield AnalysedFile(recording, camera, plans, seen, steps.tracks.track_id, seen.status)
+
+
+def _as_curves(file: AnalysedFile, max_lag: int | None) -> AnalysedFile:
+    assert isinstance(file.data, Steps)
+    curves = measured.from_tracks(file.data, max_lag)
+    return replace(
+        file, data=curves, status=np.where(file.status == OK, curves.status, file.status)
+    )
+
+
+def _from_curves(
+    table: pd.DataFrame,
+    dim: int,
+    stated: list[Stated],
+    error: StatedError,
+    exposure: float | None,
+    max_lag: int | None,
+) -> Iterator[AnalysedFile]:
+    for file in measured.from_table(table, dim, max_lag):
+        recording, interval = file.recording, file.recording.frame_interval
+        if exposure is not None and not (is_number(exposure) and 0 <= exposure <= 1.001 * interval):
+            raise BardError(f"exposure must lie between 0 and the first lag, {interval:g}")
+        known = recording.exposure if exposure is None else exposure
+        camera = Camera.unlearned(known, file.measured.sampling.shortest * interval, error)
+        curves = measured.with_camera(file.measured, camera.exposure / interval, camera.axial_ratio)
+        plans = _plans(stated, camera)
+        yield AnalysedFile(recording, camera, plans, curves, file.track_id, curves.status)
+
+
+def _plans(stated: list[Stated], camera: Camera) -> dict[str, Plan]:
+    error = {"sigma": camera.sigma} if camera.sigma and camera.sigma_source == "stated" else {}
+    return {
+        each.model.name: Plan(replace(each, priors={**error, **each.priors}), camera.learned_sigma)
+        for each in stated
+    }
+
+
+def _general_sigma(priors: Any, localization_error: Any) -> tuple[Any, Any]:
+    """A prior on every model's sigma is the localisation error under another name."""
+    if not (isinstance(priors, Mapping) and "sigma" in priors):
+        return priors, localization_error
+    if localization_error is not None:
+        raise BardError("state localization_error or a prior on sigma, not both")
+    return {key: value for key, value in priors.items() if key != "sigma"}, priors["sigma"]
+
+
+def _check_options(likelihood: str, workers: Any, max_lag: Any, dim: Any, curves: bool) -> None:
+    if likelihood not in ("exact", "msd"):
+        raise BardError(f"likelihood must be 'exact' or 'msd', not {likelihood!r}")
+    if curves and likelihood == "exact":
+        raise BardError('MSD curves need likelihood="msd"; the exact likelihood needs the tracks')
+    for name, value, least in [("workers", workers, 1), ("max_lag", max_lag, 2)]:
+        if value is not None and not (isinstance(value, Integral) and int(value) >= least):
+            raise BardError(f"{name} must be a whole number, {least} or more, not {value!r}")
+    if max_lag is not None and likelihood == "exact":
+        raise BardError('max_lag applies to likelihood="msd"; the exact likelihood uses every lag')
+    if dim is not None and not (curves and dim in (1, 2, 3)):
+        raise BardError("dim is for a table of MSD curves, and must be 1, 2 or 3")

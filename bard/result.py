@@ -1,0 +1,120 @@
+"""What an analysis returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bard.calibration import Camera
+from bard.errors import BardError
+from bard.evidence.describe import describe
+from bard.evidence.plan import Data, Plan
+from bard.evidence.posterior import marginal_densities
+from bard.likelihood.steps import OK
+from bard.models import Model
+from bard.tracks import Recording
+
+
+@dataclass(frozen=True, eq=False)
+class AnalysedFile:
+    """All that one file's numbers can be recomputed from."""
+
+    recording: Recording
+    camera: Camera
+    plans: Mapping[str, Plan]
+    data: Data
+    track_id: NDArray[Any]
+    status: NDArray[np.object_]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    table: pd.DataFrame
+    """One row per track."""
+    models: tuple[Model, ...]
+    model_priors: Mapping[str, float]
+    likelihood: str
+    dim: int
+    length_unit: str
+    time_unit: str
+    files: Mapping[str, AnalysedFile]
+
+    def __repr__(self) -> str:
+        ranked = self.table["status"] == OK
+        counts = self.table["verdict"].value_counts()
+        verdicts = "".join(f"; {count:,} {verdict}" for verdict, count in counts.items())
+        return (
+            f"<Result: {ranked.sum():,} of {len(ranked):,} tracks ranked{verdicts}; "
+            f"length in {self.length_unit}, time in {self.time_unit}>"
+        )
+
+    @property
+    def cameras(self) -> dict[str, Camera]:
+        """By file: the exposure and localisation error that were used, and their sources."""
+        return {name: file.camera for name, file in self.files.items()}
+
+    @property
+    def priors(self) -> dict[str, dict[str, dict[str, str]]]:
+        """By file, model and parameter: the prior that was used, in words."""
+        return {
+            name: {model: describe(plan) for model, plan in file.plans.items()}
+            for name, file in self.files.items()
+        }
+
+    @property
+    def units(self) -> dict[str, str]:
+        """Of length, of time, and of each parameter's column."""
+        of_parameters = {
+            f"{model.name}_{name}": model.unit(name, self.length_unit, self.time_unit)
+            for model in self.models
+            for name in model.parameters
+        }
+        return {"length": self.length_unit, "time": self.time_unit, **of_parameters}
+
+    def bayes_factor(self, model: str, against: str, log: bool = False) -> "pd.Series[float]":
+        """P(d|model) / P(d|against) for each row of the table; with `log`, its natural log."""
+        return self._ratio(model, against, 0.0, log)
+
+    def posterior_odds(self, model: str, against: str, log: bool = False) -> "pd.Series[float]":
+        """The Bayes factor times the ratio of the model priors."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            first, second = np.log([self.model_priors[self._known(m)] for m in (model, against)])
+            return self._ratio(model, against, first - second, log)
+
+    def posterior(
+        self, track_id: Any, model: str, file: str | None = None
+    ) -> dict[str, pd.DataFrame]:
+        """For each free parameter of one track, a table of `value` and its posterior `density`."""
+        model = self._known(model)
+        matches = [
+            (name, place)
+            for name, analysed in self.files.items()
+            if file in (None, name)
+            for place in np.flatnonzero(pd.Series(analysed.track_id) == track_id)
+        ]
+        if not matches:
+            raise BardError(f"there is no track {track_id!r}" + (f" in {file}" if file else ""))
+        if len(matches) > 1:
+            raise BardError(f"track {track_id!r} is in several files: pass file={matches[0][0]!r}")
+        [(name, place)] = matches
+        analysed = self.files[name]
+        if analysed.status[place] != OK:
+            raise BardError(f"track {track_id!r} was not ranked: {analysed.status[place]}")
+        return marginal_densities(analysed.data, int(place), analysed.plans[model])
+
+    def _known(self, model: str | Model) -> str:
+        name = model.name if isinstance(model, Model) else model
+        if name not in self.model_priors:
+            raise BardError(
+                f"model {name!r} was not ranked; these were: {', '.join(self.model_priors)}"
+            )
+        return name
+
+    def _ratio(self, model: str, against: str, log_prior: float, log: bool) -> "pd.Series[float]":
+        first, second = (self.table[f"log_evidence_{self._known(m)}"] for m in (model, against))
+        with np.errstate(over="ignore", invalid="ignore"):
+            ratio = first.to_numpy() - second.to_numpy() + log_prior
+            return pd.Series(ratio if log else np.exp(ratio), self.table.index)

@@ -1,0 +1,76 @@
+"""The table of a result: one row per track."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bard.evidence.fit import Fit
+from bard.evidence.plan import Plan
+from bard.likelihood.steps import OK
+from bard.priors import Fixed
+from bard.ranking import best_and_verdict, posterior_probabilities
+from bard.tracks import Floats, Integers
+
+_REACHES_FLOOR = 0.025
+
+
+def ranking_table(
+    labels: Mapping[str, Any],
+    status: NDArray[np.object_],
+    plans: Sequence[Plan],
+    fits: list[Fit],
+    model_priors: Mapping[str, float],
+    axial_ratio: float | None,
+) -> pd.DataFrame:
+    """`fits` hold the tracks whose status is ok. They are used up, to spare a large file's memory."""
+    names, ranked = list(model_priors), np.flatnonzero(status == OK)
+    log_evidences = _in_place(np.array([each.log_evidence for each in fits]), ranked, len(status))
+    probabilities = posterior_probabilities(log_evidences, model_priors)
+    status = status.copy()
+    status[ranked[np.isnan(probabilities[0, ranked])]] = "ruled out by the priors"
+    status[ranked[np.isnan(log_evidences[:, ranked]).any(axis=0)]] = "numerical failure"
+    best, verdict = best_and_verdict(probabilities, names)
+    columns = {
+        **labels,
+        "status": pd.array(status, dtype="str"),
+        "best_model": pd.Series(best),
+        "verdict": pd.Series(verdict),
+        **{f"p_{name}": row for name, row in zip(names, probabilities, strict=True)},
+        **{f"log_evidence_{name}": row for name, row in zip(names, log_evidences, strict=True)},
+    }
+    for plan in plans:
+        columns |= _parameter_columns(plan, fits.pop(0), ranked, len(status), axial_ratio)
+    return pd.DataFrame(columns, copy=False)
+
+
+def _parameter_columns(
+    plan: Plan, fit: Fit, ranked: Integers, count: int, axial_ratio: float | None
+) -> dict[str, NDArray[Any]]:
+    summaries = {}
+    for name in plan.model.parameters:
+        if isinstance(prior := plan.stated.priors.get(name), Fixed):
+            values = np.full((3, len(ranked)), float(prior.value))
+        else:
+            values = plan.physical(name, fit.quantiles[:, fit.parameters.index(name)].T)
+        summaries[name] = _in_place(values, ranked, count)
+    if axial_ratio:
+        summaries["sigma_z"] = axial_ratio * summaries["sigma"]
+    columns: dict[str, NDArray[Any]] = {
+        f"{plan.model.name}_{name}{suffix}": row
+        for name, values in summaries.items()
+        for suffix, row in zip(("", "_lo", "_hi"), values, strict=True)
+    }
+    if plan.amplitude is None:
+        at_floor = _in_place(fit.at_floor[None], ranked, count)[0]
+        columns[f"{plan.model.name}_D_is_upper_limit"] = at_floor > _REACHES_FLOOR
+    return columns
+
+
+def _in_place(values: Floats, ranked: Integers, count: int) -> Floats:
+    """Columns for all tracks, with NaN where a track was not ranked."""
+    full = np.full((len(values), count), np.nan)
+    full[:, ranked] = values
+    return full
