@@ -25,7 +25,7 @@ def ranking_table(
     model_priors: Mapping[str, float],
     axial_ratio: float | None,
 ) -> pd.DataFrame:
-    """`fits` hold the tracks whose status is ok. They are used up, to spare a large file's memory."""
+    """`fits` hold the tracks whose status is ok. They are used up, to spare memory."""
     names, ranked = list(model_priors), np.flatnonzero(status == OK)
     log_evidences = _in_place(np.array([each.log_evidence for each in fits]), ranked, len(status))
     probabilities = posterior_probabilities(log_evidences, model_priors)

@@ -26,7 +26,7 @@ def marginal_densities(data: Data, track: int, plan: Plan) -> dict[str, pd.DataF
         below = np.maximum.accumulate(cumulative(mixture[None], scan)[0])
         start, end = np.interp([_TAIL * below[-1], (1 - _TAIL) * below[-1]], below, scan)
         ends = plan.reading(name, plan.physical(name, np.array([start, end])))
-        edges = np.linspace(*ends, _CELLS + 1)
+        edges = np.linspace(ends[0], ends[1], _CELLS + 1)
         values = plan.physical(name, edges)
         # Smoothing spills a little over a prior's hard limits; the end cells take it back.
         mass = np.diff([0.0, *np.interp(edges[1:-1], scan, below), below[-1]])

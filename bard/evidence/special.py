@@ -17,7 +17,7 @@ _KNEE = 3.0
 def _polynomial(function: Callable[[Floats], Floats], degree: int) -> Floats:
     """The function on 0 to infinity, in powers of 1 / (1 + x / knee), highest first."""
     series = Chebyshev.interpolate(lambda w: function(_KNEE * (1 / w - 1)), degree, domain=[0, 1])
-    return series.convert(kind=Polynomial).coef[::-1].copy()
+    return series.convert(kind=Polynomial).coef[::-1].astype(float)
 
 
 def _direction_polynomial(dim: int) -> Floats:

@@ -52,7 +52,7 @@ def _for_model(model: Model, general: dict[str, Any], specific: dict[str, Any]) 
     if model.amplitude != "D" and model.amplitude in general:
         general.pop("D", None)  # That one is for the other models.
     bends = [part.name for part in (model.shape, model.size) if part]
-    chosen = {}
+    chosen: dict[str, Any] = {}
     for alternatives in ({model.amplitude, "D"}, bends, ["speed", "velocity"], ["sigma"]):
         level = specific if set(alternatives) & set(specific) else general
         names = sorted(set(alternatives) & set(level))

@@ -72,7 +72,7 @@ def from_table(table: pd.DataFrame, dim: int, max_lag: int | None) -> Iterator[C
         tau = rows["tau"].to_numpy()
         known = {"frame_interval": float(np.median(tau[starts]))} | described.get(name, {})
         recording = Recording(str(name), **known)
-        pairs = rows["n_pairs"].to_numpy() if "n_pairs" in rows else np.ones(len(rows))
+        pairs: Any = rows["n_pairs"].to_numpy() if "n_pairs" in rows else np.ones(len(rows))
         curves = Curves(tau, rows["msd"].to_numpy(), pairs, np.append(starts, len(rows)))
         lags = tau / recording.frame_interval
         sampling = Sampling(dim, recording.frame_interval, 0.0, min(lags.min(), 1.0), False)
@@ -123,7 +123,7 @@ def _checked(table: pd.DataFrame) -> pd.DataFrame:
         if name in numbers:
             bad = ~np.isfinite(column) | (column < 0 if name == "msd" else column <= 0)
         if bad.any():
-            row = int(bad.idxmax())
+            row = bad[bad].index[0]
             value = table[name].iloc[row]
             raise BardError(f"MSD curves: {name} is {value} in row {row}, which is not usable")
     if checked.empty:

@@ -85,7 +85,7 @@ class Steps:
 
     @property
     def overlapping(self) -> NDArray[np.bool_]:
-        """Per track, whether two of its exposures overlap by more than a clock's jitter explains."""
+        """Per track, whether two exposures overlap by more than a clock's jitter explains."""
         return self.shortest_steps < _JITTER * self.exposure
 
     @property

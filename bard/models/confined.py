@@ -19,7 +19,7 @@ _SHORT_TIME_TERMS = 20
 @cache
 def _wavenumbers(dim: int) -> Floats:
     """Where the first odd radial mode (sin, J1 or j1) has zero slope."""
-    order = np.arange(1, _EIGENMODES + 1)
+    order = np.arange(1, _EIGENMODES + 1, dtype=np.float64)
     if dim == 1:
         return (order - 0.5) * np.pi
     if dim == 2:
