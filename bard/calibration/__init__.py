@@ -6,27 +6,23 @@ not depend on which models or priors the user then ranks.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from bard.calibration import error_distribution
-from bard.calibration.sample import MOST_PIECES, pieces
+from bard.calibration import marginal
+from bard.calibration.sample import draw
 from bard.errors import BardError
-from bard.evidence.fit import Fit, Request, fit
-from bard.evidence.marginals import cumulative
-from bard.evidence.plan import Plan
-from bard.evidence.statements import Stated, checked
+from bard.evidence.statements import checked
 from bard.likelihood.steps import OK, Steps
-from bard.models import DEFAULT_MODELS
 from bard.priors import Fixed, InverseGammaVariance, Prior, is_number
-from bard.tracks import Floats, Integers
 
 Source = Literal["stated", "learned", "assumed", "free"]
 
 _FEWEST_TRACKS, _FEWEST_STEPS = 8, 200
-_CELLS = 72
+# In pieces of track and in steps. Exposure needs few; the error's median needs more.
+_SEARCH_SAMPLE, _FINAL_SAMPLE = (192, 12_000), (1024, 40_000)
 # How much likelier, in logs, the data must be to overturn a full-frame exposure and equal errors.
 _FULL_FRAME_ODDS, _EQUAL_ERROR_ODDS = 1.5, 3.0
 _AXIAL_RATIOS = (1 / 8, 32)
@@ -91,45 +87,32 @@ class Camera:
         return self.sigma if learned and isinstance(self.sigma, InverseGammaVariance) else None
 
 
-class _Sample(NamedTuple):
-    steps: Steps
-    members: Integers
-    longest_exposure: float
-    """In frames."""
-
-    def exposure(self, share: float) -> float:
-        stated = self.steps.tracks.recordings[0].exposure is not None
-        return self.steps.exposure if stated else share * self.longest_exposure
-
-
 def calibrate(files: Sequence[Steps], error: StatedError, workers: int) -> list[Camera]:
     """One camera learned from all the given files, in the terms of each."""
-    n_ranked = [int((steps.status == OK).sum()) for steps in files]
-    samples = [
-        _Sample(*pieces(steps, -(-MOST_PIECES * count // sum(n_ranked))), steps.shortest_step)
-        for steps, count in zip(files, n_ranked, strict=True)
-        if count
-    ]
-    samples = [sample for sample in samples if len(sample.members)]
+    samples = draw(files, *_SEARCH_SAMPLE)
     n_steps = sum(sample.steps.n_steps[sample.members].sum() for sample in samples)
-    learn = error.learn and sum(n_ranked) >= _FEWEST_TRACKS and n_steps >= _FEWEST_STEPS
+    n_ranked = sum((steps.status == OK).sum() for steps in files)
+    learn = error.learn and n_ranked >= _FEWEST_TRACKS and n_steps >= _FEWEST_STEPS
 
     @cache
-    def outcome(share: float, ratio: float) -> tuple[InverseGammaVariance | None, float]:
-        return _outcome(samples, share, ratio, error.sigma, learn, workers)
+    def score(share: float, ratio: float) -> float:
+        if learn:
+            return marginal.with_learned_error(samples, share, ratio, workers)[1]
+        return marginal.with_error(samples, share, ratio, error.sigma, workers)
 
     share, ratio, told_apart = 1.0, error.axial_ratio or 1.0, False
     find_ratio = bool(samples) and files[0].tracks.dim == 3 and not error.axial_ratio
     if find_ratio:
-        ratio = _best_ratio(lambda ratio: outcome(1.0, ratio)[1])
+        ratio = _best_ratio(partial(score, 1.0))
     if any(sample.steps.tracks.recordings[0].exposure is None for sample in samples):
-        share, told_apart = _best_exposure(lambda share: outcome(share, ratio)[1])
+        share, told_apart = _best_exposure(lambda share: score(share, ratio))
     if find_ratio and share != 1:
-        ratio = _best_ratio(lambda ratio: outcome(share, ratio)[1])
+        ratio = _best_ratio(partial(score, share))
 
     found: dict[str, Any] = {}
     if learn:
-        found |= {"sigma": outcome(share, ratio)[0], "sigma_source": "learned"}
+        sigma, _ = marginal.with_learned_error(draw(files, *_FINAL_SAMPLE), share, ratio, workers)
+        found |= {"sigma": sigma, "sigma_source": "learned"}
     if find_ratio and ratio != 1:
         found |= {"axial_ratio": ratio, "axial_source": "learned"}
     cameras = []
@@ -145,8 +128,7 @@ def calibrate(files: Sequence[Steps], error: StatedError, workers: int) -> list[
 def _best_exposure(score: Callable[[float], float]) -> tuple[float, bool]:
     """The likeliest share of the frame, to a quarter, and whether the data had a preference."""
     scores = {share: score(share) for share in (0.0, 0.5, 1.0)}
-    parabola = np.polyfit(list(scores), list(scores.values()), 2)
-    quarter = max((0.0, 0.25, 0.5, 0.75, 1.0), key=lambda share: np.polyval(parabola, share))
+    quarter = 0.25 if scores[0.0] > scores[1.0] else 0.75
     scores[quarter] = score(quarter)
     best = max(scores, key=lambda share: scores[share] + _FULL_FRAME_ODDS * (share == 1))
     return best, scores[best] - min(scores.values()) > _FULL_FRAME_ODDS
@@ -162,48 +144,3 @@ def _best_ratio(score: Callable[[float], float]) -> float:
         options={"xatol": 0.03},
     )
     return float(np.exp(best.x)) if -best.fun > score(1.0) + _EQUAL_ERROR_ODDS else 1.0
-
-
-def _outcome(
-    samples: list[_Sample],
-    share: float,
-    ratio: float,
-    sigma: Prior | None,
-    learn: bool,
-    workers: int,
-) -> tuple[InverseGammaVariance | None, float]:
-    """The error's distribution, if that is to be learned, and the log marginal likelihood."""
-    plans = [Plan(Stated(model, {"sigma": sigma} if sigma else {})) for model in DEFAULT_MODELS]
-    request = Request(("sigma",) if learn else (), keep_marginals=learn, one_grid=True)
-    fits = [
-        fit(
-            each.steps.with_camera(each.exposure(share), ratio),
-            each.members,
-            plans,
-            request,
-            workers,
-        )
-        for each in samples
-    ]
-    log_evidences = np.hstack([[model.log_evidence for model in each] for each in fits]).T
-    # A piece that the arithmetic fails on teaches nothing.
-    sound = np.isfinite(log_evidences.max(axis=1))
-    peaks = log_evidences[sound].max(axis=1)
-    evidences = np.exp(log_evidences[sound] - peaks[:, None])
-    if not learn:
-        shares = error_distribution.model_shares(evidences)
-        return None, peaks.sum() + np.log((evidences * shares).sum(axis=1)).sum()
-
-    log_steps = np.log(np.concatenate([s.steps.mean_squared_steps[s.members] for s in samples]))
-    low, high = np.quantile(log_steps, [0.02, 0.98])
-    edges = np.linspace(low - 13, high + 1, _CELLS + 1)
-    masses = np.concatenate([_cell_masses(each, edges) for each in fits])[sound]
-    likelihoods = evidences[:, :, None] * masses + 1e-12
-    prior, log_marginal = error_distribution.learn(likelihoods, (edges[1:] + edges[:-1]) / 2)
-    return prior, peaks.sum() + log_marginal
-
-
-def _cell_masses(fits: list[Fit], log_variances: Floats) -> Floats:
-    """Per track and model, the posterior of sigma under its flat prior, which is its likelihood."""
-    below = [cumulative(each.marginals[:, 0].copy(), log_variances / 2) for each in fits]
-    return np.diff(np.stack(below, axis=1), axis=2).clip(min=0)

@@ -1,30 +1,58 @@
 """The stretches of track that a camera is learned from."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from bard.likelihood.steps import OK, Steps
 from bard.tracks import Integers, gather_ranges
 
-MOST_PIECES, _MOST_POINTS = 256, 129
+_MOST_POINTS = 129
 _GOLDEN = (5**0.5 - 1) / 2
 
 
-def pieces(steps: Steps, most: int) -> tuple[Steps, Integers]:
-    """The longest tracks, cut where they are very long, and which pieces can be ranked.
+class Sample(NamedTuple):
+    steps: Steps
+    members: Integers
+    """The pieces that can be ranked."""
+    longest_exposure: float
+    """In frames."""
+
+    def seen_with(self, share: float, axial_ratio: float) -> Steps:
+        """With an exposure that is this share of the longest, unless the recording states one."""
+        stated = self.steps.tracks.recordings[0].exposure is not None
+        exposure = self.steps.exposure if stated else share * self.longest_exposure
+        return self.steps.with_camera(exposure, axial_ratio)
+
+
+def draw(files: Sequence[Steps], most_pieces: int, most_steps: int) -> list[Sample]:
+    """A sample of each file, in proportion to its tracks."""
+    usable = [np.flatnonzero(steps.status == OK) for steps in files]
+    total = sum(map(len, usable))
+    samples = [
+        _pieces(steps, rows, -(-most_pieces * len(rows) // total), most_steps * len(rows) / total)
+        for steps, rows in zip(files, usable, strict=True)
+        if len(rows)
+    ]
+    return [sample for sample in samples if len(sample.members)]
+
+
+def _pieces(steps: Steps, usable: Integers, most: int, most_steps: float) -> Sample:
+    """The longest tracks, cut where they are very long.
 
     Long tracks show the error best. Among equals the choice is spread evenly through the file,
     and a track gives a second piece only after each has given its first.
     """
     tracks = steps.tracks
-    usable = np.flatnonzero(steps.status == OK)
     n_points = tracks.n_points[usable]
     counts = np.minimum(np.maximum(n_points // _MOST_POINTS, 1), most)
     owner = np.repeat(np.arange(len(usable)), counts)
     number, _ = gather_ranges(np.zeros_like(counts), counts)
     lengths = np.minimum(n_points, _MOST_POINTS)[owner]
-    chosen = np.sort(np.lexsort((owner * _GOLDEN % 1, number, -lengths))[:most])
+    chosen = np.lexsort((owner * _GOLDEN % 1, number, -lengths))[:most]
+    chosen = np.sort(chosen[: np.searchsorted(np.cumsum(lengths[chosen]), most_steps) + 1])
     owner = owner[chosen]
     starts = tracks.offsets[usable[owner]] + number[chosen] * (n_points // counts)[owner]
     rows, offsets = gather_ranges(starts, lengths[chosen])
@@ -40,4 +68,4 @@ def pieces(steps: Steps, most: int) -> tuple[Steps, Integers]:
     )
     # The weights keep the whole file's scale, and so does sigma.
     cut = replace(Steps.of(sample), variances=steps.variances[rows if len(steps.variances) else []])
-    return cut, np.flatnonzero(cut.status == OK)
+    return Sample(cut, np.flatnonzero(cut.status == OK), steps.shortest_step)

@@ -28,7 +28,8 @@ class Request:
 
     parameters: tuple[str, ...] | None = None
     """Whose marginals; by default all that are free."""
-    keep_marginals: bool = False
+    from_marginals: Callable[[Floats], Floats] | None = None
+    """What to keep of a batch's marginals, with a row for each track; by default nothing."""
     effort: float = 1.0
     """Multiplies the number of quadrature nodes at every level."""
     grid_effort: float = 1.0
@@ -65,15 +66,15 @@ def fit(
 
     def run(task: tuple[Integers, Plan, Grid, Fit]) -> int:
         rows, plan, grid, out = task
-        marginals = np.empty((len(rows) if request.keep_marginals else 1, *out.marginals.shape[1:]))
+        marginals = _room_for_marginals(len(rows), out.parameters, request)
         readouts = plan.readouts(out.parameters, data.sampling.dim)
         tables, matrices = _tables(data, members[rows], grid)
         jobs = plan.jobs(data, members[rows], grid)
         jobs["effort"] = request.effort
         results = integrate(jobs, tables, matrices, grid.profile_series, readouts, marginals)
         out.log_evidence[rows], out.at_floor[rows], out.quantiles[rows] = results
-        if request.keep_marginals:
-            out.marginals[rows] = marginals
+        if request.from_marginals:
+            out.marginals[rows] = request.from_marginals(marginals)
         return len(rows)
 
     tasks = []
@@ -99,14 +100,21 @@ def fit(
 
 def _empty(plan: Plan, count: int, request: Request) -> Fit:
     names = plan.free_parameters if request.parameters is None else request.parameters
-    bins = _BINS * int(request.effort) ** 2
+    kept = np.empty((0, 0))
+    if request.from_marginals:
+        kept = request.from_marginals(_room_for_marginals(0, names, request))
     return Fit(
         names,
         np.full(count, -np.inf),
         np.zeros(count),
         np.full((count, len(names), len(PROBABILITIES)), np.nan),
-        np.zeros((count * request.keep_marginals, len(names), MIXTURE_FIELDS, bins)),
+        np.zeros((count, *kept.shape[1:])),
     )
+
+
+def _room_for_marginals(count: int, names: tuple[str, ...], request: Request) -> Floats:
+    bins = _BINS * int(request.effort) ** 2
+    return np.zeros((count if request.from_marginals else 1, len(names), MIXTURE_FIELDS, bins))
 
 
 def _classes(

@@ -122,9 +122,9 @@ def gather(job: Job, work: Work, readout: Floats, mixture: Floats) -> tuple[floa
             store(scratch, 4, clip((offset / reach + 1.0) * (0.5 * n_bins), 0.0, n_bins - 0.5))
             for lane in range(WIDTH):
                 if scratch[0, lane] > 0.1 * _UNSEEN:
-                    b = np.uint64(scratch[4, lane])
+                    own_bin = np.uint64(scratch[4, lane])
                     for field in range(MIXTURE_FIELDS):
-                        mixture[field, b] += scratch[field, lane]
+                        mixture[field, own_bin] += scratch[field, lane]
         first = work.row_ends[j]
 
     moment, second_moment = spread(0.0), spread(0.0)

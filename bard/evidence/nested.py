@@ -118,7 +118,7 @@ def _enter_shape(job: Job, work: Work, table: Floats, profile: Floats) -> float:
     x = 0.0
     if job.box_high > job.box_low:
         x = 2 * (_axis(job, inside) - job.axis_low) / (job.axis_high - job.axis_low) - 1
-    n_fields, n_shapes, n_levels = table.shape
+    n_fields, n_shapes, _ = table.shape
     terms, at_shape, term, before = work.terms, spread(0.0), 1.0, x
     for j in range(len(terms)):
         terms[j] = term

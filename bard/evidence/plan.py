@@ -21,7 +21,7 @@ from bard.tracks import Floats, Integers
 Data = Steps | MeasuredCurves
 
 # The default priors. `describe` puts them in words.
-VISIBLE = 4.0
+VISIBLE = 12.0
 MOST_SIGNAL_TO_NOISE = 1e6
 MOST_SIGNAL_TO_STEP = 1e3
 FREE_VARIANCE = (1e-12, 1e6)

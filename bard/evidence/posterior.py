@@ -13,7 +13,7 @@ _CELLS, _TAIL = 80, 5e-4
 def marginal_densities(data: Data, track: int, plan: Plan) -> dict[str, pd.DataFrame]:
     # Four nested rules would take the fourth power of the effort.
     effort = 2 if plan.model.drift and plan.model.shape else 4
-    [result] = fit(data, np.array([track]), [plan], Request(keep_marginals=True, effort=effort))
+    [result] = fit(data, np.array([track]), [plan], Request(None, np.copy, effort))
     if not np.isfinite(result.log_evidence[0]):
         return {}
     densities = {}

@@ -62,7 +62,7 @@ class Standard(NamedTuple):
 def review(
     values: Floats, start: int, stride: int, log_sum: float, rule: Rule, standard: Standard
 ) -> tuple[bool, Rule]:
-    """Whether the log integrand at a rule's nodes meets the standard, and the rule that it suggests."""
+    """Whether the log integrand at a rule's nodes meets the standard, and a better rule."""
     low, high, floor, ceiling, n = rule
     if not log_sum > 0.5 * NOTHING:
         return True, rule

@@ -11,7 +11,16 @@ from bard.models.immobile import IMMOBILE
 from bard.models.model import Model, Shape, Size
 from bard.models.tethered import TETHERED
 
-__all__ = ["BUILT_IN", "DEFAULT_MODELS", "Model", "Shape", "Size", "find_model", "find_models"]
+__all__ = [
+    "ANOMALOUS",
+    "BUILT_IN",
+    "DEFAULT_MODELS",
+    "Model",
+    "Shape",
+    "Size",
+    "find_model",
+    "find_models",
+]
 
 DEFAULT_MODELS = (IMMOBILE, BROWNIAN, ANOMALOUS, CONFINED, DIRECTED)
 BUILT_IN = {model.name: model for model in (*DEFAULT_MODELS, TETHERED)}
