@@ -1,19 +1,26 @@
 """Paths and folders become files with names, and each file goes to the reader of its format."""
 
+import hashlib
+import json
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from bard.errors import BardError
 from bard.readers.delimited import read_delimited
 from bard.readers.options import Options
-from bard.readers.table import read_table
+from bard.readers.table import Table, read_table
 from bard.tracks import Tracks
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".dat", ".trc", ".trxyt")
-OWN_OUTPUTS = ("ranking.csv", "summary.json")
+RANKING, POSITIONS, SUMMARY = "ranking.csv", "positions.csv", "summary.json"
+
+# bard's CSV files put an apostrophe where a spreadsheet could start a cell with a formula.
+CELL_START, FORMULA_AHEAD = r"(?:^|(?<=[;\t\r\n]))", r"""(?=['"\s]*[-=+@])"""
 
 _UNREAD_FORMATS = {
     b"MATLAB": "MAT files",
@@ -64,7 +71,8 @@ def _expand(path: Path) -> Iterable[Path]:
         for file in sorted(path.iterdir())
         if file.suffix.lower() in TABLE_SUFFIXES
         and not file.name.startswith((".", "~$"))
-        and file.name not in OWN_OUTPUTS
+        and file.name != RANKING
+        and not (file.name == POSITIONS and written_by_bard(file))
         and not file.is_dir()
     ]
     if not tables:
@@ -73,6 +81,24 @@ def _expand(path: Path) -> Iterable[Path]:
             "name the files or subfolders themselves"
         )
     return tables
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def written_by_bard(path: Path) -> bool:
+    """Whether this is bard's summary, or a file that the summary beside it lists, unchanged."""
+    summary = path.with_name(SUMMARY)
+    if not (path.is_file() and summary.is_file()):
+        return False
+    try:
+        record = json.loads(summary.read_bytes())
+        is_ours = "bard_version" in record and isinstance(record["sha256"], dict)
+        return is_ours and (path == summary or record["sha256"][path.name] == checksum(path))
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        return False
 
 
 def recording_names(files: Sequence[Path]) -> list[str]:
@@ -97,7 +123,17 @@ def read_file(path: Path, name: str, options: Options) -> list[Tracks]:
             table = read_delimited(stream.readall(), options)
     except OSError as error:
         raise BardError(_cannot_open(error)) from error
-    return read_table(table, name, options)
+    return read_table(_without_formula_guards(table), name, options)
+
+
+def _without_formula_guards(table: Table) -> Table:
+    cells = dict(table.cells)
+    for role in cells.keys() & {"file", "track_id"} if table.header.dialect.name == "bard" else ():
+        values = cells[role].values
+        if values.dtype == object and any("'" in str(text) for text in values.unique()):
+            guard = re.compile(f"{CELL_START}'{FORMULA_AHEAD}")
+            cells[role] = replace(cells[role], values=values.str.replace(guard, "", regex=True))
+    return replace(table, cells=cells)
 
 
 def _refuse_unread_format(first_bytes: bytes) -> None:
