@@ -105,11 +105,13 @@ def analyze(
 
 def _read(files: list[Path], reading: dict[str, Any], likelihood: str) -> tuple[Any, int]:
     """Tracks or a table of MSD curves, whichever the files hold, and how many."""
-    from bard.cli.curves import curve_separator, read_curves
     from bard.readers import load
+    from bard.readers.curves import curve_separator, read_curves
     from bard.readers.options import check_options
 
     if likelihood == "msd" and any(map(curve_separator, files)):
+        if reading["columns"]:
+            raise BardError("--columns is for tracks: MSD curves are read by their columns' names")
         curves = read_curves(files, check_options(**reading))
         return curves, curves.groupby(["file", "track_id"]).ngroups
     try:

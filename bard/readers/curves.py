@@ -34,8 +34,7 @@ def curve_separator(file: Path) -> str | None:
 
 
 def read_curves(files: Sequence[Path], options: Options) -> pd.DataFrame:
-    if options.columns:
-        raise BardError("--columns is for tracks: MSD curves are read by their columns' names")
+    """All files' curves in one table, with the units in its `attrs`."""
     tables = []
     for file, name in zip(files, recording_names(files), strict=True):
         try:
