@@ -1,7 +1,7 @@
 """Time other packages on bard's tracks, in an environment of their own.
 
 python -m venv peers && peers/bin/pip install -r benchmarks/peers/requirements.txt
-python -m benchmarks.peers peers/bin/python
+BARD_PEERS=peers/bin/python python -m benchmarks.speed
 """
 
 import os
