@@ -12,16 +12,20 @@ import platformdirs
 
 # Named one by one, since `fastmath=True` would also assume that NaN and infinity never occur.
 _FAST_MATH = {"contract", "arcp", "nsz"}
+# A kernel may call compiled code in its own part of the package, and in these.
+_SHARED = ("compiled", "likelihood")
 
 
 @cache
-def _cache_folder() -> Path:
+def _cache_folder(stage: str) -> Path:
     """A folder for this very source: numba misses changes to a callee in another file."""
     digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        source = path.read_bytes()
-        if path.parent.name == "compiled" or b"bard.compiled" in source or path.name == "job.py":
-            digest.update(source)
+    for name in sorted({stage, *_SHARED}):
+        home = Path(__file__).parents[1] / name
+        for path in sorted(home.glob("*.py")) or home.parent.glob(f"{name}.py"):
+            source = path.read_bytes()
+            if name == "compiled" or b"bard.compiled" in source:
+                digest.update(source)
     root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("bard")
     return Path(root, digest.hexdigest()[:16])
 
@@ -29,7 +33,8 @@ def _cache_folder() -> Path:
 def jit(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     kernel = numba.njit(function, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_cache_folder())
+    folder = _cache_folder(function.__module__.split(".")[1])
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     with suppress(RuntimeError):  # No folder is writable: compile on every run.
         kernel.enable_caching()
     numba.config.CACHE_DIR = users_folder

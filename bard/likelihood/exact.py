@@ -69,6 +69,14 @@ class _Work(NamedTuple):
     drift: int
 
 
+class _Batch(NamedTuple):
+    """Series that share their times and errors."""
+
+    n_steps: int
+    n_series: int
+    plain: int
+
+
 def tabulate(steps: Steps, members: Integers, rows: Covariances, drift: bool) -> Floats:
     """A value for each track, field, row and level. Tracks of equal length should be adjacent."""
     dim, most_modes, n_steps = steps.tracks.dim, rows.rates.shape[1], steps.n_steps[members]
@@ -110,10 +118,11 @@ def _tabulate(
         for run in range(len(points.axis_runs) - 1):
             axes = (points.axis_runs[run], points.axis_runs[run + 1])
             n_series = _collect(work, points, starts[first:last], n, axes, drift_interval)
+            batch = _Batch(n, n_series, is_plain[first])
             for row in range(len(rows.levels)):
                 for level in range(0, rows.n_levels[row], WIDTH):
                     levels, gain = load(rows.levels, (row, level)), load(rows.gains, (row, level))
-                    log_determinant = _sweep(work, n, n_series, rows, row, levels) + n * log(gain)
+                    log_determinant = _sweep(work, batch, rows, row, levels) + n * log(gain)
                     place = (row, level, len(points.axis_variances), rows.n_modes[row])
                     _record(table[first:last], work, axes, place, gain, log_determinant)
         first = last
@@ -186,35 +195,28 @@ def _record(
 
 
 @helper
-def _sweep(
-    work: _Work, n_steps: int, n_series: int, rows: Covariances, row: int, level: Lanes
-) -> Lanes:
+def _sweep(work: _Work, batch: _Batch, rows: Covariances, row: int, level: Lanes) -> Lanes:
     """`_whiten`, with its loops unrolled for the numbers of modes that short tracks need."""
     n_modes = rows.n_modes[row]
     if n_modes == 2:
-        return _whiten(work, n_steps, n_series, rows, row, level, 2)
+        return _whiten(work, batch, rows, row, level, 2)
     if n_modes == 3:
-        return _whiten(work, n_steps, n_series, rows, row, level, 3)
+        return _whiten(work, batch, rows, row, level, 3)
     if n_modes == 4:
-        return _whiten(work, n_steps, n_series, rows, row, level, 4)
-    return _whiten(work, n_steps, n_series, rows, row, level, n_modes)
+        return _whiten(work, batch, rows, row, level, 4)
+    return _whiten(work, batch, rows, row, level, n_modes)
 
 
 @inlined
 def _whiten(
-    work: _Work,
-    n_steps: int,
-    n_series: int,
-    rows: Covariances,
-    row: int,
-    level: Lanes,
-    n_modes: int,
+    work: _Work, batch: _Batch, rows: Covariances, row: int, level: Lanes, n_modes: int
 ) -> Lanes:
     """Whiten several series that share their times and errors; return the log-determinant.
 
     Leaves in the state each series' sum of squared innovations, and its product with the first.
     """
     design, series, state, factor, transition, drift = work
+    n_steps, n_series, plain = batch
     white, slope = rows.lines[row, 0] / 2, rows.lines[row, 1]
     stride = (_STATE + n_modes) * WIDTH
     for i in range(0, n_series * stride, WIDTH):
@@ -227,7 +229,7 @@ def _whiten(
 
     log_determinant, product, precision = spread(0.0), spread(1.0), spread(0.0)
     error = level * design[0].variance + white
-    duration, motion = -1.0, 0.0
+    duration, motion, variance, reflection = -1.0, 0.0, spread(0.0), spread(-1.0)
     for i in range(n_steps):
         for k in range(n_modes):
             transition[k].kept_before = transition[k].kept
@@ -237,15 +239,14 @@ def _whiten(
 
         next_error = level * design[i + 1].variance + white
         carried = error * precision
-        variance = motion + next_error + error * (1.0 - carried)
-        for k in range(n_modes):
-            projected = spread(0.0)
-            for j in range(n_modes):
-                entry = max(j, k) * n_modes + min(j, k)
-                projected += load(factor, entry * WIDTH) * transition[j].loading
-            shared = error * load(factor, (gains + k) * WIDTH)
-            store(factor, (projections + k) * WIDTH, projected - shared)
-            variance -= transition[k].loading * (projected - 2.0 * shared)
+        if not plain:
+            variance = motion + next_error + error * (1.0 - carried)
+            variance -= _explained(factor, transition, n_modes, error)
+        elif i == 0:
+            variance = motion + next_error + error
+            for k in range(n_modes):
+                store(factor, k * WIDTH, transition[k].lost)
+                store(factor, (projections + k) * WIDTH, transition[k].lost)
         precision = 1.0 / variance
 
         # The innovations, from the gains of the step before.
@@ -269,20 +270,66 @@ def _whiten(
                 cross = load(state, own + _CROSS * WIDTH) + load(state, _LAST * WIDTH) * weighted
                 store(state, own + _CROSS * WIDTH, cross)
 
-        for k in range(n_modes):
-            kept = transition[k].kept
-            residual = transition[k].lost - kept * load(factor, (projections + k) * WIDTH)
-            store(factor, (gains + k) * WIDTH, residual * precision)
-            for j in range(k + 1):
-                entry = (k * n_modes + j) * WIDTH
-                decayed = kept * transition[j].kept * load(factor, entry)
-                store(factor, entry, decayed + residual * load(factor, (gains + j) * WIDTH))
-        error = next_error
         product *= variance
         if i % 8 == 7:  # One log for eight steps, before the product can overflow.
             log_determinant += log(product)
             product = spread(1.0)
+        if plain:
+            reflection = _reflect(factor, transition, n_modes, error * reflection, precision)
+            variance *= (1.0 - reflection) * (1.0 + reflection)
+        else:
+            _absorb(factor, transition, n_modes, precision)
+        error = next_error
     return log_determinant + log(product)
+
+
+@inlined
+def _explained(factor: Floats, transition: Any, n_modes: int, error: Lanes) -> Lanes:
+    """How much of a step's variance the modes predict from the past. Keeps the projections."""
+    gains, projections, explained = n_modes * n_modes, n_modes * (n_modes + 1), spread(0.0)
+    for k in range(n_modes):
+        projected = spread(0.0)
+        for j in range(n_modes):
+            entry = max(j, k) * n_modes + min(j, k)
+            projected += load(factor, entry * WIDTH) * transition[j].loading
+        shared = error * load(factor, (gains + k) * WIDTH)
+        store(factor, (projections + k) * WIDTH, projected - shared)
+        explained += transition[k].loading * (projected - 2.0 * shared)
+    return explained
+
+
+@inlined
+def _absorb(factor: Floats, transition: Any, n_modes: int, precision: Lanes) -> None:
+    """Set this step's gains, and add the step to the modes' covariance."""
+    gains, projections = n_modes * n_modes, n_modes * (n_modes + 1)
+    for k in range(n_modes):
+        kept = transition[k].kept
+        residual = transition[k].lost - kept * load(factor, (projections + k) * WIDTH)
+        store(factor, (gains + k) * WIDTH, residual * precision)
+        for j in range(k + 1):
+            entry = (k * n_modes + j) * WIDTH
+            decayed = kept * transition[j].kept * load(factor, entry)
+            store(factor, entry, decayed + residual * load(factor, (gains + j) * WIDTH))
+
+
+@inlined
+def _reflect(factor: Floats, transition: Any, n_modes: int, echo: Lanes, precision: Lanes) -> Lanes:
+    """`_absorb` where all steps are alike; returns the step's partial correlation.
+
+    The modes' covariance then grows by a matrix of rank one, so that two vectors can stand for it
+    (Schur's algorithm), and the cost is linear in the number of modes.
+    """
+    gains, growths = n_modes * n_modes, n_modes * (n_modes + 1)
+    for k in range(n_modes):
+        echo += transition[k].loading * load(factor, (growths + k) * WIDTH)
+    reflection = echo * precision + 1e-100  # Left to decay, it would reach the slow subnormals.
+    for k in range(n_modes):
+        residual = load(factor, k * WIDTH)
+        growth = transition[k].kept * load(factor, (growths + k) * WIDTH)
+        store(factor, (gains + k) * WIDTH, residual * precision)
+        store(factor, k * WIDTH, residual - reflection * growth)
+        store(factor, (growths + k) * WIDTH, growth - reflection * residual)
+    return reflection
 
 
 @helper
