@@ -17,7 +17,7 @@ from benchmarks.reference.motions import PERSISTENT, drifts, motion_of
 def default_priors(track: Track, step: float, stated_sigma: Prior | None) -> dict[str, Prior]:
     """All of bard's defaults. `step` is the mean squared step per axis."""
     dt, duration = track.frame_interval, track.times[-1] - track.times[0]
-    floor = 4 / (2 * len(track.times) * duration)
+    floor = 12 / (2 * len(track.times) * duration)
     typical = positive_quantile(stated_sigma, 0.5) ** 2 if stated_sigma else step
     typical = np.clip(typical, step / 1e6, step / 2)
     assert PERSISTENT.shape
