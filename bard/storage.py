@@ -232,9 +232,10 @@ def _float_rows(columns: list[np.ndarray], rows: slice) -> list[bytes]:
     values = np.column_stack([column[rows] for column in columns])
     # JSON has only `null` for both NaN and infinity, so infinity travels as the largest float.
     text = orjson.dumps(np.nan_to_num(values, nan=np.nan), option=orjson.OPT_SERIALIZE_NUMPY)
+    text = text[2:-2].translate(None, b"nul")
     if np.isinf(values).any():
         text = text.replace(_LARGEST, b"inf")
-    return text[2:-2].translate(None, b"nul").split(b"],[")
+    return text.split(b"],[")
 
 
 def _cell(value: Any) -> bytes:

@@ -108,14 +108,18 @@ def _verdicts(result: Result, ranked: pd.DataFrame) -> Iterator[str]:
     models = {model.name: model for model in result.models}
     names = list(dict.fromkeys([*models, UNDECIDED, *ranked["verdict"].unique()]))
     width = max(map(len, names))
-    yield f"{'Verdict':<{width + 2}}{'Tracks':>10}        Typical values (medians)"
+    # Brownian motion is seldom decisive, as other models contain it: verdicts alone would hide it.
+    yield f"{'':<{width + 2}}{'Best model':>14}{'Verdict':>14}  Medians, by verdict"
     for name in names:
         rows = ranked[ranked["verdict"] == name]
         detail = f"no model reaches a probability of {DECISIVE:g}" * (name == UNDECIDED)
         if name in models and len(rows):
             detail = ", ".join(_estimates(result, models[name], rows))
-        share = len(rows) / len(ranked)
-        yield f"  {name:<{width}}{len(rows):>10,} {share:>5.0%}  {detail}".rstrip()
+        best, decided = (
+            f"{count:,} {count / len(ranked):>4.0%}"
+            for count in ((ranked["best_model"] == name).sum(), len(rows))
+        )
+        yield f"  {name:<{width}}{best * (name in models):>14}{decided:>14}  {detail}".rstrip()
     yield "These counts are not the fractions of the population: a short track often"
     yield "looks like another kind of motion, and only these models were compared."
 

@@ -35,7 +35,7 @@ def curve_separator(file: Path) -> str | None:
 
 def read_curves(files: Sequence[Path], options: Options) -> pd.DataFrame:
     """All files' curves in one table, with the units in its `attrs`."""
-    tables = []
+    tables: list[pd.DataFrame] = []
     for file, name in zip(files, recording_names(files), strict=True):
         try:
             table = _read(file, options)
