@@ -1,6 +1,8 @@
 """How often the default analysis is right, on simulated tracks whose camera it is not told."""
 
+import os
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -49,6 +51,23 @@ def slow_brownian(n_tracks: int) -> float:
     return float((bard.analyze(untold(tracks)).table["best_model"] == "brownian").mean())
 
 
+def load_beads(folder: Path, name: str = "drift_subtracted") -> Tracks:
+    """Beads of 1 µm in water, tracked in the movie of trackpy's walkthrough."""
+    path = folder / f"known_answer/bulk_water_tracks_{name}.csv"
+    return bard.load(path, frame_interval=1 / 24, pixel_size=1 / 2.85)
+
+
+def beads(folder: Path) -> dict[str, Any]:
+    table = bard.analyze(load_beads(folder)).table.query("status == 'ok'")
+    others = table.filter(regex="^p_").drop(columns="p_brownian").max(axis=1)
+    return {
+        "commonest": table["best_model"].mode()[0],
+        "brownian": float((table["best_model"] == "brownian").mean()),
+        "confidently_other": float((others > CONFIDENT).mean()),
+        "median_D": float(table["brownian_D"].median()),
+    }
+
+
 def measure(quick: bool = False) -> dict[str, Any]:
     n_tracks, seeds = (2000, range(1)) if quick else (4000, range(10))
     figures: dict[str, Any] = {
@@ -61,6 +80,8 @@ def measure(quick: bool = False) -> dict[str, Any]:
     for likelihood in ("exact", "msd"):
         ranked = ranked_mixture(n_tracks // 4, 300, range(1), likelihood=likelihood)
         figures[f"300 points, {likelihood} likelihood"] = scores(ranked)
+    if folder := os.environ.get("BARD_TEST_DATA"):
+        figures["beads in water"] = beads(Path(folder))
     return figures | {"slow Brownian ranked Brownian": slow_brownian(n_tracks // 4)}
 
 
