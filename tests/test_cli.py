@@ -201,6 +201,8 @@ def test_simulate_replaces_a_file_only_on_request(run, refusal):
         ("analyze", 1, "at least one"),
         ("analyze missing.csv", 1, "missing.csv"),
         ("analyze prose.txt", 1, "prose.txt"),
+        ("analyze curves.csv --likelihood msd", 1, "column msd"),
+        ("analyze tracks.csv --workers 0", 1, "--workers"),
         ("analyze tracks.csv --pixel-size -1", 1, "--pixel-size"),
         ("analyze tracks.csv --models levy", 1, "levy"),
         ("analyze tracks.csv --columns x", 1, "--columns"),
@@ -220,6 +222,7 @@ def test_simulate_replaces_a_file_only_on_request(run, refusal):
 )
 def test_bad_input_gets_one_line(refusal, command, status, words):
     Path("prose.txt").write_text("These are not tracks.\n")
+    Path("curves.csv").write_text("tau,msd,n_pairs\n1,#VALUE!,9\n")
     assert words in refusal(command, status)
 
 

@@ -1,6 +1,5 @@
 """`bard simulate`: tracks with a known truth, as a CSV file."""
 
-import os
 from typing import Annotated, Any
 
 from cyclopts import Parameter
@@ -72,7 +71,7 @@ def simulate(
 
     path = values.path("--out", out)
     storage.check_file(path)
-    if os.path.lexists(path) and not overwrite:
+    if path.exists() and not overwrite:
         raise BardError(f"{path} exists: choose another --out, or add --overwrite")
     tracks = simulation.simulate(model, **stated)
     with terminal.writing_files():

@@ -61,9 +61,9 @@ def _read(file: Path, options: Options) -> pd.DataFrame:
     for heading in cells:
         bare, label = split_heading(str(heading))
         if name := _COLUMNS.get(bare):
-            is_text = name in ("file", "track_id")
-            table[name] = cells[heading] if is_text else pd.to_numeric(cells[heading])
-            labels[name] = label
+            table[name], labels[name] = cells[heading], label
+            if name not in ("file", "track_id"):
+                table[name] = _numbers(cells[heading])
     if not {"tau", "msd"} <= labels.keys():
         raise BardError("the first line must name the columns tau and msd")
     table = table.dropna(how="all").assign(track_id=lambda rows: rows.get("track_id", 0))
@@ -78,6 +78,13 @@ def _read(file: Path, options: Options) -> pd.DataFrame:
     factor, table.attrs["time_unit"] = _time_scale(table["tau"], labels["tau"], options)
     table["tau"] *= factor
     return table
+
+
+def _numbers(cells: pd.Series) -> pd.Series:
+    try:
+        return pd.to_numeric(cells)
+    except ValueError as error:
+        raise BardError(f"column {cells.name} must hold only numbers ({error})") from error
 
 
 def _time_scale(tau: "pd.Series[float]", label: str | None, options: Options) -> tuple[float, str]:
