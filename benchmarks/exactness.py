@@ -98,6 +98,8 @@ def against_brute_force(
         result.table.iterrows(),
         strict=True,
     ):
+        if found["status"] == "too few MSD points":  # Gaps can empty a short track's first lags.
+            continue
         exact = [brute_force(track, m, priors, camera.learned_sigma, likelihood) for m in models]
         fast = found[[f"log_evidence_{model}" for model in models]].to_numpy(float)
         slow = np.array([posterior.log_evidence for posterior in exact])

@@ -142,18 +142,22 @@ class MsdCurve:
 
 
 def _measured_curve(track: Track) -> tuple[Floats, Floats, Floats]:
-    """Lags in frames, the MSD summed over the axes, and its SD if the motion were free."""
-    frames = np.round((track.times - track.times[0]) / track.frame_interval).astype(int)
-    filled = np.full((frames[-1] + 1, track.dim), np.nan)
-    filled[frames] = track.positions
+    """Lags in frames, the MSD summed over the axes, and its SD if the motion were free.
+
+    Pairs are binned by their lag in whole frames, and a bin lies at the mean lag of its pairs.
+    """
+    early, late = np.triu_indices(len(track.times), 1)
+    lags = (track.times[late] - track.times[early]) / track.frame_interval
+    squares = np.sum((track.positions[late] - track.positions[early]) ** 2, axis=1)
+    bins = np.round(lags).astype(int)
+    counts, lag_sums, square_sums = (np.bincount(bins, each) for each in (None, lags, squares))
     points = []
-    for lag in range(1, max(frames[-1] // 4, 2) + 1):
-        squares = np.sum((filled[lag:] - filled[:-lag]) ** 2, axis=1)
-        if pairs := np.isfinite(squares).sum():
-            # Two displacements correlate by their overlap, and their squares by its square.
-            apart = np.abs(np.arange(1 - pairs, pairs))
-            overlaps = (pairs - apart) @ np.maximum(1 - apart / lag, 0) ** 2
-            msd = np.nanmean(squares)
-            points.append((lag, msd, msd * math.sqrt(2 * overlaps / track.dim) / pairs))
+    for k in np.flatnonzero(counts[: max(bins.max() // 4, 2) + 1]):
+        # Two displacements correlate by their overlap, and their squares by its square.
+        pairs = counts[k]
+        apart = np.abs(np.arange(1 - pairs, pairs))
+        overlaps = (pairs - apart) @ np.maximum(1 - apart / max(k, 1), 0) ** 2
+        msd = square_sums[k] / pairs
+        points.append((lag_sums[k] / pairs, msd, msd * math.sqrt(2 * overlaps / track.dim) / pairs))
     lags, msd, errors = np.transpose(points)
     return lags, msd, errors

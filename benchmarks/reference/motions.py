@@ -49,13 +49,13 @@ def relaxations(lags: Floats, exposure: float, rates: Floats, weights: Floats) -
         x / 3 - x**2 / 12 + x**3 / 60 - x**4 / 360 + x**5 / 2520,
         1 - 2 * (safe + np.expm1(-safe)) / safe**2,
     )
-    log_between = np.where(
-        small, x**2 / 12 - x**4 / 1440, safe + 2 * np.log(-np.expm1(-safe) / safe)
-    )
+    # The log of the correlation between two exposures that touch.
+    log_between = np.where(small, x**2 / 12 - x**4 / 1440 - x, 2 * np.log(-np.expm1(-safe) / safe))
+    apart = np.maximum(lags - exposure, 0)
     msd = np.full(len(lags), weights @ within)
     start = 1
     while start < len(lags):  # In blocks, so that modes that have died out cost nothing.
-        block = lags[start : start + min(start, 2000), None]
+        block = apart[start : start + min(start, 2000), None]
         alive = np.count_nonzero(log_between - rates * block[0] > -40)
         lost = -np.expm1(log_between[:alive] - rates[:alive] * block)
         msd[start : start + len(block)] = lost @ weights[:alive] + weights[alive:].sum()
