@@ -25,6 +25,7 @@ from bard.evidence.special import log_direction_average, log_normal_tail
 from bard.likelihood import msd_curve
 
 _REACH_SQUARED = 18.0  # In SDs: how far the first window reaches.
+_SADDLE_STEPS = 5
 
 
 @helper
@@ -45,7 +46,7 @@ def over_speed(
         reference = 0.5 * (scale + load(node, at.LOG_NOISE_SHARE))
 
     # The likelihood is near a unit Gaussian around `estimate`, in exp(power * variable + offset).
-    power, blur, anisotropy = 1.0, spread(1.0), spread(0.0)
+    power, blur = 1.0, spread(1.0)
     if job.uses_msd:
         power, norm = 2.0, math.sqrt(work.row[0, msd_curve.DRIFT_SQUARED])
         left = work.row[0, msd_curve.DRIFT_BY_DATA] - exp(scale) * load(node, at.CURVE_BY_DRIFT)
@@ -53,8 +54,7 @@ def over_speed(
     else:
         estimate = sqrt(load(node, at.SIGNIFICANCE) * exp(-scale))
         offset = reference - 0.5 * scale
-        log_information, anisotropy = _one_information(job, work, estimate, offset)
-        offset += 0.5 * log_information
+        offset += 0.5 * _one_information(job, work, estimate, offset)
         if job.conjugate:
             blur = 1.0 + estimate * estimate / (4 * job.gamma_shape)
     least, most = exp(offset + power * prior.low), exp(offset + power * prior.high)
@@ -88,12 +88,19 @@ def over_speed(
             elif job.conjugate:
                 value, shift, sd, pull = _over_scale(job, drift, estimate * inverse_root)
                 value -= job.gamma_shape * (scale + log_rate)
+                if not job.isotropic:  # Averaged over the scale, by a rule of two nodes.
+                    x = drift * estimate * inverse_root * exp(-0.5 * shift - 0.25 * sd * sd)
+                    one = _anisotropy(job, work, drift, x * exp(0.5 * sd))
+                    other = _anisotropy(job, work, drift, x * exp(-0.5 * sd))
+                    value += at_least(one, other) + log(0.5 + 0.5 * exp(-abs(one - other)))
                 scale_part = (scale + log_rate + shift, sd, -sd / 3, pull * cell)
                 speed_part = (0.5 * (log_rate + shift), 0.5 * sd, -sd / 3, (1 - pull / 2) * cell)
             else:
                 value = log_direction_average(drift * estimate, job.dim)
                 value -= 0.5 * (drift - estimate) * (drift - estimate)
-            value += anisotropy + log_density(prior, variable)
+                if not job.isotropic:
+                    value += _anisotropy(job, work, drift, drift * estimate)
+            value += log_density(prior, variable)
             store(work.values, rule.level_start(SPEED_LEVEL) + i * WIDTH, value)
             log_speed = speed_part[0] + variable + reference
             speed_part = (log_speed, speed_part[1], speed_part[2], speed_part[3])
@@ -109,16 +116,14 @@ def over_speed(
 
 
 @inlined
-def _one_information(job: Job, work: Work, estimate: Lanes, offset: Lanes) -> tuple[Lanes, Lanes]:
-    """One log information for all axes, and the log of the Jacobian that this leaves.
+def _one_information(job: Job, work: Work, estimate: Lanes, offset: Lanes) -> Lanes:
+    """One log information for all axes, which leaves `_anisotropy` little to correct.
 
-    Where the axes have different errors, the direction has no closed form. The information then
-    goes from the axes' geometric mean to that along the estimate as the direction becomes clear,
-    which is exact at both ends.
+    It goes from the axes' geometric mean to that along the estimate as the direction becomes clear.
     """
     node = work.node
     if job.isotropic:
-        return load(node, at.LOG_INFORMATION), spread(0.0)
+        return load(node, at.LOG_INFORMATION)
     mean, squared_speed = spread(0.0), spread(1e-280)
     for axis in range(job.dim):
         mean += load(node, at.LOG_INFORMATION + axis) / job.dim
@@ -127,7 +132,52 @@ def _one_information(job: Job, work: Work, estimate: Lanes, offset: Lanes) -> tu
     offset += 0.5 * mean
     x = estimate * clip(estimate, exp(offset + job.speed.low), exp(offset + job.speed.high))
     order = x * x / (x * (x + job.dim) + job.dim * (job.dim + 2))
-    return mean + order * (along - mean), 0.5 * job.dim * order * (along - mean)
+    common = mean + order * (along - mean)
+    for axis in range(job.dim):
+        own = load(node, at.LOG_INFORMATION + axis)
+        relative, velocity = exp(own - common), load(node, at.ESTIMATE + axis)
+        share = exp(own) * velocity * velocity / load(node, at.SIGNIFICANCE)
+        store(node, at.AXIS_INFORMATION + axis, relative)
+        store(node, at.AXIS_PULL + axis, relative * share)
+    return common
+
+
+@helper
+def _anisotropy(job: Job, work: Work, drift: Lanes, x: Lanes) -> Lanes:
+    """The log of the mean over directions with each axis's own information, less that with one.
+
+    That mean is the normaliser of a Fisher-Bingham distribution. Its saddlepoint approximation
+    (Kume and Wood 2005, Biometrika 92, 465) is good to about 0.015.
+    """
+    node, squared, x_squared = work.node, drift * drift, x * x
+    least = load(node, at.AXIS_INFORMATION)
+    for axis in range(1, job.dim):
+        least = at_most(least, load(node, at.AXIS_INFORMATION + axis))
+    saddle = spread(1.0)
+    for axis in range(job.dim):
+        stiffness = squared * (load(node, at.AXIS_INFORMATION + axis) - least)
+        pull = x_squared * load(node, at.AXIS_PULL + axis)
+        saddle = at_least(saddle, 0.5 + sqrt(0.25 + pull) - stiffness)
+
+    # Newton's method from below, for the Gaussian whose mean squared length is one.
+    exponent = product = second = third = fourth = spread(0.0)
+    for _ in range(_SADDLE_STEPS):
+        exponent, product = saddle + squared * (1.0 - least), spread(1.0)
+        first = second = third = fourth = spread(0.0)
+        for axis in range(job.dim):
+            variance = 1.0 / (saddle + squared * (load(node, at.AXIS_INFORMATION + axis) - least))
+            pull = x_squared * load(node, at.AXIS_PULL + axis) * variance
+            exponent += pull
+            product *= variance
+            first += variance * (1.0 + pull)
+            power = variance * variance
+            second += power * (1.0 + 2.0 * pull)
+            third += power * variance * (1.0 + 3.0 * pull)
+            fourth += power * power * (1.0 + 4.0 * pull)
+        saddle += 2.0 * first * (sqrt(first) - 1.0) / second
+    value = 0.5 * (exponent + log(product * (2.0**job.dim / (4 * math.pi)) / second))
+    value += (1.5 * fourth - (5 / 3) * third * third / second) / (second * second)
+    return value + math.lgamma(0.5 * job.dim) - x - log_direction_average(x, job.dim)
 
 
 @inlined
@@ -161,7 +211,8 @@ def _over_scale(job: Job, drift: Lanes, alignment: Lanes) -> tuple[Lanes, Lanes,
 @helper
 def over_velocity(job: Job, work: Work, scale: Lanes, scale_gap: Lanes, outside: Lanes) -> Lanes:
     """The log of the drift's factor, averaged over a uniform or normal prior on each axis."""
-    result, square_mean, square_variance = spread(0.0), spread(1e-280), spread(0.0)
+    result, square_mean = spread(0.0), spread(1e-70)
+    square_variance, square_third = spread(1e-150), spread(0.0)
     for axis in range(job.dim):
         log_precision = load(work.node, at.LOG_INFORMATION + axis) - scale
         estimate = load(work.node, at.ESTIMATE + axis)
@@ -182,9 +233,13 @@ def over_velocity(job: Job, work: Work, scale: Lanes, scale_gap: Lanes, outside:
             mean, variance = estimate - kept * distance, kept * (second * second)
         square_mean += mean * mean + variance
         square_variance += variance * (4.0 * mean * mean + 2.0 * variance)
-    # The squared speed is summarised as the gamma variable with the same two moments.
+        square_third += 8.0 * variance * variance * (3.0 * mean * mean + variance)
+    # Three cumulants give the power of the squared speed that is nearly normal (Sankaran 1959).
     sd, zero = sqrt(square_variance) / square_mean, spread(0.0)
-    speed = (0.5 * log(square_mean), 0.5 * sd, sd / 3, zero)
+    asymmetry = square_mean * square_third / (square_variance * square_variance)
+    power = clip(1.0 - asymmetry / 3, 0.0, 0.5)
+    centre = log(square_mean) - 0.5 * (1.0 - 3.0 * power) * sd * sd
+    speed = (0.5 * centre, 0.5 * sd, power * sd, zero)
     emit(job, work, outside + result, (scale, zero, zero, scale_gap), speed)
     return result
 

@@ -74,7 +74,9 @@ JOB = np.dtype(
 LOG_SIGNAL_SHARE, LOG_NOISE_SHARE, BASE, QUADRATIC, SIGNIFICANCE = range(5)
 LOG_INFORMATION, ESTIMATE = 5, 8
 DATA_BY_CURVE, CURVE_SQUARED, CURVE_BY_DRIFT = 5, 6, 7
-NODE_FIELDS = 11
+# Where the axes have different errors: each one's information and squared pull, over the common.
+AXIS_INFORMATION, AXIS_PULL = 11, 14
+NODE_FIELDS = 17
 
 # A particle is a weighted piece of the posterior. It has a spread where a variable was integrated
 # in closed form, and a gap to its neighbours where it was integrated by a rule.

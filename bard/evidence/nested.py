@@ -11,6 +11,7 @@ from bard.compiled.lanes import (
     at_most,
     clip,
     exp,
+    if_less,
     largest,
     load,
     log,
@@ -31,6 +32,7 @@ _SHAPE_NODES, _SHAPE_BEND = 12, 1.0
 _RATIO_BEND = 0.9
 # A survey finds each row's sum to about 0.3, which is enough to place the rows that count.
 _SURVEY_BEND = 12.0
+_PLATEAU_SD, _PLATEAU_REACH = 0.23, 30.0
 
 
 @inlined
@@ -221,6 +223,8 @@ def _over_scale(job: Job, work: Work, outside: float) -> Lanes:
         by_data, squared = load(node, at.DATA_BY_CURVE), load(node, at.CURVE_SQUARED)
         centre, sd = log(by_data / squared), at_most(sqrt(squared) / by_data, 1.0)
         below, above = sd * (4.5 + 20.0 * sd), 4.5 * sd
+        # A curve within a few error bars of zero leaves a plateau that reaches the floor.
+        below = if_less(sd, _PLATEAU_SD, below, _PLATEAU_REACH)
     else:
         centre, sd = log(load(node, at.QUADRATIC) / job.n_data), spread(math.sqrt(2 / job.n_data))
         below, above = 4.3 * sd, sd * (4.3 + 4.0 * sd)

@@ -33,6 +33,7 @@ _END_WEIGHTS = (703 / 5760, -1389 / 5760, 909 / 5760, -223 / 5760)
 _FROM_START = np.pad(_END_WEIGHTS, (0, 2 * WIDTH))
 _TO_END = np.pad(_END_WEIGHTS[::-1], (2 * WIDTH - len(_END_WEIGHTS), WIDTH))
 _NEGLIGIBLE, _WORTH_FOLLOWING, _INFLUENTIAL = -9.5, -7.0, -4.0  # Logs of a cell's share.
+_LEANING, _END_STRICTNESS = -3.0, 5.0  # An end cell's log share, and the factor on its bend.
 IN_BULK = 8
 _INNER_NODES, _INNER_BEND, _MOST_INNER_NODES = 14, 1.5, 96
 LOW, HIGH, FLOOR, CEILING, SUM = range(5)
@@ -72,6 +73,10 @@ def review(
         after = values[np.uint64(start + min(i + 1, n - 1) * stride)] - log_sum
         curvature = abs(before + after - 2 * here) if 0 < i < n - 1 else 0.0
         sharpest = max(sharpest, curvature if here > _INFLUENTIAL else 0.0)
+        # The end weights extrapolate, so a posterior that leans on a limit needs finer cells.
+        if (i == 1 and before > _LEANING) or (i == n - 2 and after > _LEANING):
+            fall = 0.5 * (after - before)
+            sharpest = max(sharpest, _END_STRICTNESS * curvature, fall * fall)
         # A second peak may hide between the nodes.
         hidden = min(curvature / 8, 30.0) if here > max(before, after) else 0.0
         if here + hidden > _NEGLIGIBLE:

@@ -12,6 +12,9 @@ _LAG_RATIO = 1.5
 _ROUNDING = 3e-13
 # A faster mode is gone within the shortest step, and its weight would cost the kernel digits.
 _FASTEST = 18.0
+# Off a grid, a step can follow an exposure so closely that faster modes still show. Slower ones
+# stand in for them, with large weights of both signs, so these must stay further from the limit.
+_STAND_INS = np.linspace(5.0, 14.0, 6)
 _WORST_FIT = 1e-3
 
 
@@ -31,7 +34,7 @@ def fit_modes(
 
     Lags run from `shortest` to `span`; `on_grid` says that they are multiples of the shortest.
     """
-    shift = shortest if on_grid else shortest / 4
+    shift = shortest if on_grid else shortest / 8
     lags, values, rates_of_order, rank = _realisation(curve, shortest, shift, span / 2)
 
     def candidate(rates: Floats) -> Floats:
@@ -42,6 +45,8 @@ def fit_modes(
         return np.column_stack([np.ones_like(lags), lags, anchored]) / values[:, None]
 
     rates = candidate(rates_of_order(rank))
+    if not on_grid and (rates >= _FASTEST / shortest).any():
+        rates = np.append(rates[rates < _STAND_INS[-1] / shortest], _STAND_INS / shortest)
     terms, misfit = _least_squares(basis(rates))
     if misfit > 1e-6:  # Ritz rates fail where the curve's own are complex or repeated.
         ladder = 0.05 / span * 2.0 ** np.arange(np.log2(100 * span / shortest))
