@@ -154,6 +154,15 @@ def _likelihoods(quick: bool) -> dict[str, Any]:
             for filming, n in cases
         ]
         figures[model] = {"tracks": len(errors), "worst": float(np.abs(errors).max())}
+    # Outside the default prior, and the one place where the kernel is not exact.
+    errors = [
+        likelihood_error(("confined", {"D": 3.0, "radius": r, "sigma": SIGMA}), each, 100, rng)
+        for r, each in product([0.02, 0.05, 0.1, 0.2], [Filming(d, uneven=True) for d in (1, 2, 3)])
+    ]
+    figures["confined, relaxing within a fifth of a frame, uneven times, touching exposures"] = {
+        "tracks": len(errors),
+        "worst": float(np.abs(errors).max()),
+    }
     for alpha in (0.2, 0.6, 1.4, 1.8):
         errors = [
             likelihood_error(power_law(alpha, rng.choice([1, 30])), filming, n, rng)

@@ -21,7 +21,7 @@ from benchmarks.reference.motions import motion_of
 from benchmarks.reference.quadrature import Integrals, Integrand, at_points, integrate
 
 _TOLERANCE = 1e-3
-_FIRST_CELLS = {"shape": 8, "ratio": 16, "variance": 4, "speed": 4, "angle": 2}
+_FIRST_CELLS = {"shape": 8, "size": 32, "ratio": 16, "variance": 4, "speed": 4, "angle": 2}
 _VELOCITY_DRAWS = 40_000
 
 
@@ -117,7 +117,7 @@ class _Problem:
                 return inner
             return inner.times(law.log_density(np.log(shapes)) - self.is_power_law * np.log(shapes))
 
-        return self._level("shape", integrand, low, high, low == high)
+        return self._level("shape" if law else "size", integrand, low, high, low == high)
 
     def _over_ratio(self, shapes: Floats) -> Integrals:
         priors, amplitude, variance = self.priors, self.priors.amplitude, self.priors.variance

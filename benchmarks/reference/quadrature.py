@@ -67,6 +67,9 @@ def integrate(
         f = np.exp(log_f[cells] - peak[of]) * (x[cells[2]] - x[cells[0]])
         mass, error = _SIMPSON @ f, np.abs(f[0] - 2 * f[1] + f[2]) / 12
         total = settled + np.bincount(of, mass, count)
+        # The two rules can agree by chance on the flank of a peak that neither resolves.
+        bend = np.abs(np.diff(log_f[cells], 2, axis=0)[0])
+        error = np.where(bend > 1, np.maximum(error, f.max(axis=0)), error)
         rough = (error > tolerance * total[of]) & (halvings_left > 0)
         finished.append(cells[:, ~rough])
         if not rough.any():
