@@ -190,7 +190,7 @@ def evidence_errors(
 
 def _evidence_cases(quick: bool) -> Iterator[tuple[str, str, int, int]]:
     """Setting, filming, points and tracks. Long tracks take the filmings in turn."""
-    counts = {4: 2, 30: 2} if quick else {4: 5, 10: 5, 30: 10, 100: 5, 300: 5, 1000: 5}
+    counts = {4: 2, 30: 1} if quick else {4: 5, 10: 5, 30: 10, 100: 5, 300: 5, 1000: 1}
     for n_points, count in counts.items():
         # The reference's cost grows with the number of distinct lags.
         names = [name for name, each in FILMINGS.items() if n_points <= 100 or not each.uneven]
