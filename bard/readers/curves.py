@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from bard.errors import BardError
-from bard.readers.delimited import _decode
+from bard.readers.delimited import decode
 from bard.readers.files import recording_names
 from bard.readers.layout import SEPARATORS, split_cells
 from bard.readers.options import Options
@@ -54,7 +54,7 @@ def read_curves(files: Sequence[Path], options: Options) -> pd.DataFrame:
 def _read(file: Path, options: Options) -> pd.DataFrame:
     if (separator := curve_separator(file)) is None:
         raise BardError("has no tau and msd columns: analyse tracks and MSD curves separately")
-    text = _decode(file.read_bytes())
+    text = decode(file.read_bytes())
     decimal = "," if separator == ";" and "," in text else "."
     cells = pd.read_csv(io.StringIO(text), sep=separator, decimal=decimal, low_memory=False)
     table, labels = pd.DataFrame(), {}

@@ -21,7 +21,7 @@ LONGEST_LINE = 100_000
 
 
 def read_delimited(data: bytes, options: Options) -> Table:
-    text = _decode(data)
+    text = decode(data)
     lines = _first_lines(text)
     try:
         layout = find_layout([line.rstrip("\r\n") for line in lines], options)
@@ -50,7 +50,7 @@ def read_delimited(data: bytes, options: Options) -> Table:
     return Table.of(header, lambda i: cells[str(i)], lambda row: locate(index[row]), decimal)
 
 
-def _decode(data: bytes) -> str:
+def decode(data: bytes) -> str:
     match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if match is None or "\0" in (text := str(match)):
         raise BardError("not text in UTF-8, UTF-16 or cp1252: save the table as a UTF-8 CSV")
