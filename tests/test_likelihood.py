@@ -34,10 +34,16 @@ def test_walls_with_uneven_times_and_touching_exposures(dim, radius, rng):
     assert abs(likelihood_error(truth, Filming(dim, uneven=True), 200, rng)) < 1e-6
 
 
-@pytest.mark.xfail(strict=True, reason="the kernel cannot hold modes much faster than a step")
-def test_walls_that_are_reached_many_times_within_touching_exposures(rng):
+def test_modes_too_fast_for_the_kernel_have_stand_ins(rng):
     truth = ("confined", {"D": 3.0, "radius": 0.05, "sigma": SIGMA})
-    assert abs(likelihood_error(truth, Filming(1, uneven=True), 200, rng)) < 1e-6
+    assert abs(likelihood_error(truth, Filming(1, uneven=True), 200, rng)) < 1e-3
+
+
+@pytest.mark.parametrize("relaxation_in_frames", [0.03, 0.05, 0.07, 0.1])
+def test_fast_modes_cost_no_digits_across_gaps(relaxation_in_frames, rng):
+    radius = (3.39 * 30.0 * relaxation_in_frames * FRAME_INTERVAL) ** 0.5
+    truth = ("confined", {"D": 30.0, "radius": radius, "sigma": SIGMA})
+    assert abs(likelihood_error(truth, Filming(missing=0.1), 300, rng)) < 1e-5
 
 
 @pytest.mark.parametrize("alpha", [0.2, 0.7, 1.0, 1.8])

@@ -17,9 +17,9 @@ from numpy.polynomial import chebyshev
 from bard.compiled.lanes import WIDTH
 from bard.errors import BardError
 from bard.likelihood.blur import blurred
-from bard.likelihood.exact import Covariances
 from bard.likelihood.modes import Modes, fit_modes
 from bard.likelihood.steps import Sampling
+from bard.likelihood.whitening import Covariances
 from bard.models import Model
 from bard.tracks import Floats
 

@@ -11,10 +11,10 @@ from bard.tracks import Floats
 _LAG_RATIO = 1.5
 _ROUNDING = 3e-13
 # A faster mode is gone within the shortest step, and its weight would cost the kernel digits.
-_FASTEST = 18.0
+_FASTEST = 20.0
 # Off a grid, a step can follow an exposure so closely that faster modes still show. Slower ones
 # stand in for them, with large weights of both signs, so these must stay further from the limit.
-_STAND_INS = np.linspace(5.0, 14.0, 6)
+_STAND_INS = np.linspace(5.0, 18.0, 8)
 _WORST_FIT = 1e-3
 
 

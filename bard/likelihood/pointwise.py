@@ -11,6 +11,7 @@ from bard.errors import BardError
 from bard.likelihood import exact
 from bard.likelihood.grid import camera_modes
 from bard.likelihood.steps import Steps, typical_precision
+from bard.likelihood.whitening import Covariances
 from bard.models import Model, find_model
 from bard.priors import is_number
 from bard.readers import load
@@ -112,9 +113,7 @@ def _of_recording(
     span = max(steps.spans[members].max(), 8.0)
     modes = camera_modes(moving, shape, steps.sampling, span, 0.0, unit / (amplitude or 1.0))
     lanes = np.ones((1, WIDTH))
-    covariances = exact.Covariances.of(
-        [modes], lanes * sigma**2 / unit, lanes * unit, np.array([WIDTH])
-    )
+    covariances = Covariances.of([modes], lanes * sigma**2 / unit, lanes * unit, np.array([WIDTH]))
     table = exact.tabulate(steps, members, covariances, drift=False)[:, :, 0, 0]
     values[members] = -0.5 * (
         np.exp(table[:, exact.LOG_QUADRATIC])
