@@ -35,6 +35,14 @@ _NAMES = {
     "likelihood.pointwise": ["log_likelihood"],
     "result": ["Result"],
     "analysis": ["analyze"],
+    "movies": ["track"],
+    "simulation.movie": ["render_movie"],
+    "switching": ["segment"],
+    "storage": ["load_result"],
+    "ensemble": ["population", "pooled", "compare"],
+    "ensemble.drift": ["common_drift"],
+    "sensitivity": ["prior_sensitivity"],
+    "planning": ["plan"],
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = list(_HOMES)

@@ -44,7 +44,7 @@ def test_statements_as_toml_gives_them():
         ({"D": {"uniform": [2, 1]}}, "low < high"),
         ({"D": {"cauchy": [0, 1]}}, "not a prior"),
         ({"D": {"gamma": [1]}}, "shape and scale"),
-        ({"D": -1}, "outside the parameter's range"),
+        ({"D": -1}, "cannot be negative"),
         ({"alpha": bard.Uniform(2, 3)}, "outside the parameter's range"),
         ({"radius": 0}, "cannot be zero"),
         ({"Dee": 1}, "unknown parameter"),

@@ -35,12 +35,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: Sequence[str]) -> int:
+    from importlib import import_module
     from importlib.metadata import version
+    from pkgutil import iter_modules
 
     from cyclopts import App, CycloptsError, Parameter
 
-    from bard.cli.analyze import analyze
-    from bard.cli.simulate import simulate
+    from bard.cli import commands
 
     app = App(
         name="bard",
@@ -49,8 +50,8 @@ def _run(arguments: Sequence[str]) -> int:
         help_format="plaintext",
         default_parameter=Parameter(negative=()),
     )
-    app.command(analyze)
-    app.command(simulate)
+    for _, name, _ in iter_modules(commands.__path__):
+        app.command(getattr(import_module(f"{commands.__name__}.{name}"), name))
     try:
         command, bound, _ = app.parse_args(arguments, print_error=False, exit_on_error=False)
     except CycloptsError as error:

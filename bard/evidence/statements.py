@@ -6,7 +6,7 @@ from typing import Any
 
 from bard.errors import BardError
 from bard.models import BUILT_IN, Model, find_model
-from bard.priors import Fixed, Normal, Prior, Uniform, as_prior
+from bard.priors import Fixed, Normal, Prior, Uniform, as_prior, is_number
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,8 @@ def checked(name: str, statement: Any, model: Model | None = None) -> Prior:
     """The statement as a prior that suits the parameter."""
     shape, size = (model.shape, model.size) if model else (None, None)
     try:
+        if is_number(statement) and statement < 0:
+            raise BardError(f"it cannot be negative, as {statement:g} is")
         prior = as_prior(statement)
         if prior == Fixed(0.0) and name in [part.name for part in (shape, size) if part]:
             raise BardError("it cannot be zero")

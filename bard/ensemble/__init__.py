@@ -1,0 +1,1 @@
+"""Many tracks at once: fractions, pooling, drift and conditions."""
