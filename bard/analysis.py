@@ -1,14 +1,15 @@
 """analyze(): calibrate the camera, integrate each model's evidence, and rank."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from bard.calibration import Camera, StatedError, calibrate
+from bard.calibration import Calibration, Camera, StatedError, calibrate
 from bard.errors import BardError
 from bard.evidence.fit import Request, default_workers, fit
 from bard.evidence.plan import Plan
@@ -16,6 +17,7 @@ from bard.evidence.statements import Stated, resolve
 from bard.likelihood import measured
 from bard.likelihood.steps import OK, Steps
 from bard.models import Model, find_models
+from bard.parallel import Progress, over_files
 from bard.priors import is_number
 from bard.ranking import model_probabilities
 from bard.readers import load
@@ -34,10 +36,10 @@ def analyze(
     workers: int | None = None,
     *,
     exposure: float | None = None,
-    share_camera: bool = False,
+    share_camera: bool | Calibration = False,
     max_lag: int | None = None,
     dim: int | None = None,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress = None,
 ) -> Result:
     """Rank models of motion for each track.
 
@@ -53,63 +55,107 @@ def analyze(
             it track by track. By default its distribution is learned from each file.
         likelihood: The exact Gaussian density of the displacements, or the classic one of the
             MSD curve.
-        workers: Threads; all cores by default. The result does not depend on it.
+        workers: The cores to use; all by default. The result does not depend on it.
         exposure: How long the shutter is open; learned where the tracks do not state it.
-        share_camera: Learn one camera from all files.
+        share_camera: Learn one camera from all files. A batch passes the one that it learned.
         max_lag: The last lag, in frames, of the MSD likelihood; by default a quarter of the track.
         dim: The number of axes behind a table of MSD curves that does not say; 2 by default.
         progress: Called with the number of tracks just finished.
     """
-    chosen = find_models(models)
-    model_priors = model_probabilities([model.name for model in chosen], model_priors)
-    _check_options(likelihood, workers, max_lag, dim, measured.is_curve_table(tracks))
+    from_curves = measured.is_curve_table(tracks)
+    check_options(likelihood, workers, max_lag, dim, from_curves)
     workers = workers or default_workers()
-    priors, localization_error = _general_sigma(priors, localization_error)
-    stated = resolve(chosen, priors)
+    method = Method.of(models, priors, model_priors, localization_error, likelihood, max_lag)
 
-    if measured.is_curve_table(tracks):
+    files: list[Any]
+    task: Callable[..., tuple[AnalysedFile, pd.DataFrame]]
+    if from_curves:
         about = {"dim": 2, "length_unit": FILE_UNIT, "time_unit": FILE_UNIT} | tracks.attrs
         dim, units = dim or about["dim"], (about["length_unit"], about["time_unit"])
-        error = StatedError.of(localization_error, dim)
-        files = _from_curves(tracks, dim, stated, error, exposure, max_lag)
+        files = list(_from_curves(tracks, dim, method, exposure))
+        task = partial(rank_file, method)
     else:
         tracks = load(tracks, exposure=exposure)
         dim, units = tracks.dim, (tracks.length_unit, tracks.time_unit)
-        error = StatedError.of(localization_error, dim)
-        files = _from_tracks(tracks, stated, error, share_camera, workers)
-        if likelihood == "msd":
-            files = (_as_curves(file, max_lag) for file in files)
-
-    analysed, tables = {}, []
-    for file in files:
-        plans, ranked = list(file.plans.values()), np.flatnonzero(file.status == OK)
-        fits = fit(file.data, ranked, plans, Request(), workers, progress)
-        labels = {
-            "file": file.recording.name,
-            "track_id": file.track_id,
-            "n_points": file.data.n_steps + 1,
-        }
-        axial_ratio = file.camera.axial_ratio if dim == 3 else None
-        tables.append(ranking_table(labels, file.status, plans, fits, model_priors, axial_ratio))
-        analysed[file.recording.name] = file
-        if progress:
-            progress(len(file.status) - len(ranked))
-    if not tables:
+        files = [part for part in tracks.by_recording() if len(part)]
+        shared = share_camera if isinstance(share_camera, Calibration) else None
+        if share_camera and files and not shared:
+            shared = calibrate([Steps.of(part) for part in files], method.error(dim), workers)
+        task = partial(_analyse_tracks, method, shared)
+    if not files:
         raise BardError("there are no tracks to analyse")
+
+    sizes = [len(file.track_id) for file in files]
+    done = over_files(task, files, sizes, workers, progress, method.models)
+    analysed, tables = zip(*done, strict=True)
     table = pd.concat(tables, ignore_index=True) if len(tables) > 1 else tables[0]
-    return Result(table, chosen, model_priors, likelihood, dim, *units, analysed)
+    by_name = {file.recording.name: file for file in analysed}
+    return Result(table, method.models, method.model_priors, likelihood, dim, *units, by_name)
 
 
-def _from_tracks(
-    tracks: Tracks, stated: list[Stated], error: StatedError, share_camera: bool, workers: int
-) -> Iterator[AnalysedFile]:
-    files = [Steps.of(part) for part in tracks.by_recording() if len(part)]
-    for group in [files] if share_camera and files else [[steps] for steps in files]:
-        for steps, camera in zip(group, calibrate(group, error, workers), strict=True):
-            [recording] = steps.tracks.recordings
-            seen = steps.with_camera(camera.exposure / recording.frame_interval, camera.axial_ratio)
-            plans = _plans(stated, camera)
-            yield AnalysedFile(recording, camera, plans, seen, steps.tracks.track_id, seen.status)
+@dataclass(frozen=True)
+class Method:
+    """The choices that hold for every file, checked."""
+
+    stated: list[Stated]
+    model_priors: Mapping[str, float]
+    localization_error: Any
+    likelihood: str
+    max_lag: int | None
+
+    @classmethod
+    def of(
+        cls,
+        models: Any = None,
+        priors: Any = None,
+        model_priors: Any = None,
+        localization_error: Any = None,
+        likelihood: str = "exact",
+        max_lag: int | None = None,
+    ) -> Self:
+        chosen = find_models(models)
+        model_priors = model_probabilities([model.name for model in chosen], model_priors)
+        priors, localization_error = _general_sigma(priors, localization_error)
+        return cls(resolve(chosen, priors), model_priors, localization_error, likelihood, max_lag)
+
+    @property
+    def models(self) -> tuple[Model, ...]:
+        return tuple(each.model for each in self.stated)
+
+    def error(self, dim: int) -> StatedError:
+        return StatedError.of(self.localization_error, dim)
+
+
+def _analyse_tracks(
+    method: Method, shared: Calibration | None, tracks: Tracks, workers: int, progress: Progress
+) -> tuple[AnalysedFile, pd.DataFrame]:
+    """One file, from its tracks to its rows of the table."""
+    steps = Steps.of(tracks)
+    camera = (shared or calibrate([steps], method.error(tracks.dim), workers)).camera(steps)
+    seen, plans = camera.seen(steps), _plans(method.stated, camera)
+    [recording] = tracks.recordings
+    file = AnalysedFile(recording, camera, plans, seen, tracks.track_id, seen.status, seen)
+    if method.likelihood == "msd":
+        file = _as_curves(file, method.max_lag)
+    return rank_file(method, file, workers, progress)
+
+
+def rank_file(
+    method: Method, file: AnalysedFile, workers: int, progress: Progress = None
+) -> tuple[AnalysedFile, pd.DataFrame]:
+    """The file with its rows of the table, under the priors in its plans."""
+    plans, ranked = list(file.plans.values()), np.flatnonzero(file.status == OK)
+    fits = fit(file.data, ranked, plans, Request(), workers, progress)
+    labels = {
+        "file": file.recording.name,
+        "track_id": file.track_id,
+        "n_points": file.data.n_steps + 1,
+    }
+    axial_ratio = file.camera.axial_ratio if file.data.sampling.dim == 3 else None
+    table = ranking_table(labels, file.status, plans, fits, method.model_priors, axial_ratio)
+    if progress:
+        progress(len(file.status) - len(ranked))
+    return file, table
 
 
 def _as_curves(file: AnalysedFile, max_lag: int | None) -> AnalysedFile:
@@ -121,22 +167,18 @@ def _as_curves(file: AnalysedFile, max_lag: int | None) -> AnalysedFile:
 
 
 def _from_curves(
-    table: pd.DataFrame,
-    dim: int,
-    stated: list[Stated],
-    error: StatedError,
-    exposure: float | None,
-    max_lag: int | None,
+    table: pd.DataFrame, dim: int, method: Method, exposure: float | None
 ) -> Iterator[AnalysedFile]:
-    for file in measured.from_table(table, dim, max_lag):
+    error = method.error(dim)
+    for file in measured.from_table(table, dim, method.max_lag):
         recording, interval = file.recording, file.recording.frame_interval
         if exposure is not None and not (is_number(exposure) and 0 <= exposure <= 1.001 * interval):
             raise BardError(f"exposure must lie between 0 and the first lag, {interval:g}")
         known = recording.exposure if exposure is None else exposure
         camera = Camera.unlearned(known, file.measured.sampling.shortest * interval, error)
         curves = measured.with_camera(file.measured, camera.exposure / interval, camera.axial_ratio)
-        plans = _plans(stated, camera)
-        yield AnalysedFile(recording, camera, plans, curves, file.track_id, curves.status)
+        plans = _plans(method.stated, camera)
+        yield AnalysedFile(recording, camera, plans, curves, file.track_id, curves.status, None)
 
 
 def _plans(stated: list[Stated], camera: Camera) -> dict[str, Plan]:
@@ -156,7 +198,7 @@ def _general_sigma(priors: Any, localization_error: Any) -> tuple[Any, Any]:
     return {key: value for key, value in priors.items() if key != "sigma"}, priors["sigma"]
 
 
-def _check_options(likelihood: str, workers: Any, max_lag: Any, dim: Any, curves: bool) -> None:
+def check_options(likelihood: str, workers: Any, max_lag: Any, dim: Any, curves: bool) -> None:
     if likelihood not in ("exact", "msd"):
         raise BardError(f"likelihood must be 'exact' or 'msd', not {likelihood!r}")
     if curves and likelihood == "exact":

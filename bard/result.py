@@ -13,9 +13,9 @@ from bard.errors import BardError
 from bard.evidence.describe import describe
 from bard.evidence.plan import Data, Plan
 from bard.evidence.posterior import marginal_densities
-from bard.likelihood.steps import OK
+from bard.likelihood.steps import OK, Steps
 from bard.models import Model
-from bard.tracks import Recording
+from bard.tracks import Recording, Tracks, concatenate
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,8 @@ class AnalysedFile:
     data: Data
     track_id: NDArray[Any]
     status: NDArray[np.object_]
+    steps: Steps | None
+    """The tracks as this camera saw them, under either likelihood; None for ready-made curves."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,6 +52,14 @@ class Result:
             f"<Result: {ranked.sum():,} of {len(ranked):,} tracks ranked{verdicts}; "
             f"length in {self.length_unit}, time in {self.time_unit}>"
         )
+
+    @property
+    def tracks(self) -> Tracks:
+        """The tracks that were analysed, in the order of the table."""
+        parts = [file.steps.tracks for file in self.files.values() if file.steps]
+        if not parts:
+            raise BardError("this result was made from MSD curves, so it has no tracks")
+        return concatenate(parts)
 
     @property
     def cameras(self) -> dict[str, Camera]:
@@ -89,18 +99,15 @@ class Result:
     ) -> dict[str, pd.DataFrame]:
         """For each free parameter of one track, a table of `value` and its posterior `density`."""
         model = self._known(model)
-        matches = [
-            (name, place)
-            for name, analysed in self.files.items()
-            if file in (None, name)
-            for place in np.flatnonzero(pd.Series(analysed.track_id) == track_id)
-        ]
+        # The table is searched, since `files` may have to read each file from disk.
+        holders = self.table["file"][self.table["track_id"] == track_id].unique()
+        matches = [name for name in holders if file in (None, name)]
         if not matches:
             raise BardError(f"there is no track {track_id!r}" + (f" in {file}" if file else ""))
         if len(matches) > 1:
-            raise BardError(f"track {track_id!r} is in several files: pass file={matches[0][0]!r}")
-        [(name, place)] = matches
-        analysed = self.files[name]
+            raise BardError(f"track {track_id!r} is in several files: pass file={matches[0]!r}")
+        analysed = self.files[matches[0]]
+        place = np.flatnonzero(pd.Series(analysed.track_id) == track_id)[0]
         if analysed.status[place] != OK:
             raise BardError(f"track {track_id!r} was not ranked: {analysed.status[place]}")
         return marginal_densities(analysed.data, int(place), analysed.plans[model])

@@ -4,7 +4,7 @@ Each is chosen by the marginal likelihood of a sample of tracks under the defaul
 not depend on which models or priors the user then ranks.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, Literal, NamedTuple
@@ -86,9 +86,32 @@ class Camera:
         learned = self.sigma_source == "learned"
         return self.sigma if learned and isinstance(self.sigma, InverseGammaVariance) else None
 
+    def seen(self, steps: Steps) -> Steps:
+        return steps.with_camera(self.exposure / steps.frame_interval, self.axial_ratio)
 
-def calibrate(files: Sequence[Steps], error: StatedError, workers: int) -> list[Camera]:
-    """One camera learned from all the given files, in the terms of each."""
+
+@dataclass(frozen=True)
+class Calibration:
+    """What some files say of their camera, in terms that hold for each of them."""
+
+    error: StatedError
+    share: float
+    """Of the longest possible exposure."""
+    told_apart: bool
+    """Whether the data preferred that share to another."""
+    found: Mapping[str, Any]
+    """The fields of `Camera` that were learned."""
+
+    def camera(self, steps: Steps) -> Camera:
+        [recording] = steps.tracks.recordings
+        exposure = self.share * steps.shortest_step * recording.frame_interval
+        camera = replace(Camera.unlearned(recording.exposure, exposure, self.error), **self.found)
+        learned = self.told_apart and recording.exposure is None
+        return replace(camera, exposure_source="learned") if learned else camera
+
+
+def calibrate(files: Sequence[Steps], error: StatedError, workers: int) -> Calibration:
+    """One camera learned from all the given files."""
     samples = draw(files, *_SEARCH_SAMPLE)
     n_steps = sum(sample.steps.n_steps[sample.members].sum() for sample in samples)
     n_ranked = sum((steps.status == OK).sum() for steps in files)
@@ -115,14 +138,7 @@ def calibrate(files: Sequence[Steps], error: StatedError, workers: int) -> list[
         found |= {"sigma": sigma, "sigma_source": "learned"}
     if find_ratio and ratio != 1:
         found |= {"axial_ratio": ratio, "axial_source": "learned"}
-    cameras = []
-    for steps in files:
-        [recording] = steps.tracks.recordings
-        exposure = share * steps.shortest_step * recording.frame_interval
-        camera = replace(Camera.unlearned(recording.exposure, exposure, error), **found)
-        learned = told_apart and recording.exposure is None
-        cameras.append(replace(camera, exposure_source="learned") if learned else camera)
-    return cameras
+    return Calibration(error, share, told_apart, found)
 
 
 def _best_exposure(score: Callable[[float], float]) -> tuple[float, bool]:
