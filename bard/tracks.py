@@ -1,7 +1,7 @@
 """Tracks: flat arrays and offsets, with the units and camera settings of each file."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -30,6 +30,16 @@ class Recording:
     """Whether each step lasts exactly its difference in frames times the frame interval."""
     notes: tuple[str, ...] = ()
     """What was assumed or left out in reading, as sentences for the user."""
+    format: str = ""
+    """What the content was recognised as."""
+    columns: dict[str, str] = field(default_factory=dict, compare=False)
+    """For a table, the column that was read under each of our names."""
+    rows_read: int = 0
+    """Rows or spots in the input: the points that were loaded plus those in `left_out`."""
+    left_out: dict[str, int] = field(default_factory=dict, hash=False)
+    """How many rows were left out, by reason."""
+    tracks_cut: int = 0
+    """How many of the file's tracks were cut at a split, a merge or a repeated frame."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
