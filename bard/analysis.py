@@ -1,4 +1,4 @@
-"""analyze(): calibrate the camera, integrate each model's evidence, and rank."""
+"""analyze(): calibrate the camera, integrate each model's evidence, rank, and check the fit."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from bard.calibration import Calibration, Camera, StatedError, calibrate
+from bard.checks import check
+from bard.ensemble.drift import without_drift
 from bard.errors import BardError
 from bard.evidence.fit import Request, default_workers, fit
 from bard.evidence.plan import Plan
@@ -19,10 +21,10 @@ from bard.likelihood.steps import OK, Steps
 from bard.models import Model, find_models
 from bard.parallel import Progress, over_files
 from bard.priors import is_number
-from bard.ranking import model_probabilities
+from bard.ranking import NONE_FITS, model_probabilities
 from bard.readers import load
 from bard.result import AnalysedFile, Result
-from bard.tabulation import ranking_table
+from bard.tabulation import ranking_table, with_findings
 from bard.tracks import FILE_UNIT, Tracks
 
 
@@ -37,6 +39,7 @@ def analyze(
     *,
     exposure: float | None = None,
     share_camera: bool | Calibration = False,
+    subtract_drift: bool = False,
     max_lag: int | None = None,
     dim: int | None = None,
     progress: Progress = None,
@@ -58,6 +61,7 @@ def analyze(
         workers: The cores to use; all by default. The result does not depend on it.
         exposure: How long the shutter is open; learned where the tracks do not state it.
         share_camera: Learn one camera from all files. A batch passes the one that it learned.
+        subtract_drift: First remove the motion that each file's tracks have in common.
         max_lag: The last lag, in frames, of the MSD likelihood; by default a quarter of the track.
         dim: The number of axes behind a table of MSD curves that does not say; 2 by default.
         progress: Called with the number of tracks just finished.
@@ -70,12 +74,15 @@ def analyze(
     files: list[Any]
     task: Callable[..., tuple[AnalysedFile, pd.DataFrame]]
     if from_curves:
+        if subtract_drift:
+            raise BardError("subtract_drift needs the tracks: an MSD curve has no direction")
         about = {"dim": 2, "length_unit": FILE_UNIT, "time_unit": FILE_UNIT} | tracks.attrs
         dim, units = dim or about["dim"], (about["length_unit"], about["time_unit"])
         files = list(_from_curves(tracks, dim, method, exposure))
         task = partial(rank_file, method)
     else:
         tracks = load(tracks, exposure=exposure)
+        tracks = without_drift(tracks) if subtract_drift else tracks
         dim, units = tracks.dim, (tracks.length_unit, tracks.time_unit)
         files = [part for part in tracks.by_recording() if len(part)]
         shared = share_camera if isinstance(share_camera, Calibration) else None
@@ -134,7 +141,8 @@ def _analyse_tracks(
     camera = (shared or calibrate([steps], method.error(tracks.dim), workers)).camera(steps)
     seen, plans = camera.seen(steps), _plans(method.stated, camera)
     [recording] = tracks.recordings
-    file = AnalysedFile(recording, camera, plans, seen, tracks.track_id, seen.status, seen)
+    fits = np.ones(len(tracks), bool)
+    file = AnalysedFile(recording, camera, plans, seen, tracks.track_id, seen.status, seen, fits)
     if method.likelihood == "msd":
         file = _as_curves(file, method.max_lag)
     return rank_file(method, file, workers, progress)
@@ -153,9 +161,12 @@ def rank_file(
     }
     axial_ratio = file.camera.axial_ratio if file.data.sampling.dim == 3 else None
     table = ranking_table(labels, file.status, plans, fits, method.model_priors, axial_ratio)
+    if file.steps:
+        findings = check(file.steps, file.plans, table, method.likelihood == "exact", workers)
+        table = with_findings(table, findings)
     if progress:
         progress(len(file.status) - len(ranked))
-    return file, table
+    return replace(file, fits=(table["verdict"] != NONE_FITS).to_numpy()), table
 
 
 def _as_curves(file: AnalysedFile, max_lag: int | None) -> AnalysedFile:
@@ -178,7 +189,8 @@ def _from_curves(
         camera = Camera.unlearned(known, file.measured.sampling.shortest * interval, error)
         curves = measured.with_camera(file.measured, camera.exposure / interval, camera.axial_ratio)
         plans = _plans(method.stated, camera)
-        yield AnalysedFile(recording, camera, plans, curves, file.track_id, curves.status, None)
+        ids, fits = file.track_id, np.ones(len(file.track_id), bool)
+        yield AnalysedFile(recording, camera, plans, curves, ids, curves.status, None, fits)
 
 
 def _plans(stated: list[Stated], camera: Camera) -> dict[str, Plan]:

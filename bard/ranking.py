@@ -11,7 +11,7 @@ from bard.priors import is_number
 from bard.tracks import Floats
 
 DECISIVE = 0.75
-UNDECIDED = "undecided"
+UNDECIDED, NONE_FITS = "undecided", "none_fits"
 
 
 def model_probabilities(names: Sequence[str], stated: Any) -> dict[str, float]:

@@ -30,6 +30,8 @@ class AnalysedFile:
     status: NDArray[np.object_]
     steps: Steps | None
     """The tracks as this camera saw them, under either likelihood; None for ready-made curves."""
+    fits: NDArray[np.bool_]
+    """Per track: False where the verdict is `none_fits`."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

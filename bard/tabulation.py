@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bard.checks import MISFITS, NOTES
 from bard.evidence.fit import Fit
 from bard.evidence.plan import Plan
 from bard.likelihood.steps import OK
 from bard.priors import Fixed
-from bard.ranking import best_and_verdict, posterior_probabilities
+from bard.ranking import NONE_FITS, best_and_verdict, posterior_probabilities
 from bard.tracks import Floats, Integers
 
 _REACHES_FLOOR = 0.025
@@ -43,7 +44,22 @@ def ranking_table(
     }
     for plan in plans:
         columns |= _parameter_columns(plan, fits.pop(0), ranked, len(status), axial_ratio)
-    return pd.DataFrame(columns, copy=False)
+    empty = _in_words({}, np.zeros(len(status), np.int64))
+    return pd.DataFrame(columns | {"misfit": empty, "note": empty.copy()}, copy=False)
+
+
+def with_findings(table: pd.DataFrame, findings: Integers) -> pd.DataFrame:
+    """The table with what the check of the fit found."""
+    return table.assign(
+        verdict=table["verdict"].mask(np.isin(findings, list(MISFITS)), NONE_FITS),
+        misfit=_in_words(MISFITS, findings),
+        note=_in_words(NOTES, findings),
+    )
+
+
+def _in_words(words: Mapping[int, str], findings: Integers) -> Any:
+    choices = [words.get(finding, "") for finding in range(findings.max(initial=0) + 1)]
+    return pd.array(choices, dtype="str").take(findings)
 
 
 def _parameter_columns(

@@ -78,7 +78,7 @@ def fit(
         return len(rows)
 
     tasks = []
-    for n_steps, span, batches in _classes(data, members, request.one_grid, workers):
+    for n_steps, span, batches in classes(data, members, request.one_grid, workers):
         for plan, out in zip(plans, fits, strict=True):
             if plan.moves or plan.sigma != Fixed(0.0):  # Else it gives any real track no chance.
                 box = plan.box(data.sampling, span)
@@ -117,7 +117,7 @@ def _room_for_marginals(count: int, names: tuple[str, ...], request: Request) ->
     return np.zeros((count if request.from_marginals else 1, len(names), MIXTURE_FIELDS, bins))
 
 
-def _classes(
+def classes(
     data: Data, members: Integers, one_grid: bool, workers: int
 ) -> Iterator[tuple[int, float, list[Integers]]]:
     """Tracks whose steps and span round up to the same powers of two, cut into batches."""

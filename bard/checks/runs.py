@@ -1,0 +1,130 @@
+"""Runs and pauses: diffusion whose mean velocity changes along the track.
+
+A persistent model soaks these up and leaves clean innovations. So they are fitted as a rival to
+the best model, which they must beat by more than the search for them explains.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bard.checks.statistics import SHORTEST_STRETCH, critical
+from bard.compiled import helper, jit
+from bard.likelihood import exact
+from bard.likelihood.steps import Steps
+from bard.likelihood.whitening import Covariances
+from bard.tracks import Floats, Integers
+
+_SMALLEST_CHANGE = 0.5  # Of the step's mean, in step SDs.
+_WORTH_TESTING = 12.0  # As a chi-square that takes the steps for independent.
+_MOST_RUNS = 32
+
+
+def changes_velocity(
+    steps: Steps, members: Integers, deviance: Floats, brownian: Covariances, room: Floats
+) -> NDArray[np.bool_]:
+    """Per member. `room` is shaped like the positions, and the members' rows are overwritten."""
+    n_steps = steps.n_steps[members]
+    price, cuts = np.zeros(len(members)), np.empty(n_steps.max() + 1, np.bool_)
+    starts = steps.tracks.offsets[members]
+    _remove_runs(steps.positions, steps.times, starts, n_steps, cuts, room, price)
+    changes = price > 0
+    if changes.any():
+        price[changes] += _deviance(replace(steps, positions=room), members[changes], brownian)
+        changes &= price < deviance
+    if changes.any():  # The user's models may lack plain diffusion, or a steady velocity.
+        changes[changes] = price[changes] < _deviance(steps, members[changes], brownian)
+    return changes
+
+
+def _deviance(steps: Steps, members: Integers, brownian: Covariances) -> Floats:
+    """Of diffusion with a steady velocity, at the best level of error."""
+    table = exact.tabulate(steps, members, brownian, drift=True)[:, :, 0]
+    n_data = steps.n_steps[members, None] * steps.tracks.dim
+    return (n_data * table[:, exact.LOG_QUADRATIC] + table[:, exact.LOG_DETERMINANT]).min(axis=1)
+
+
+@jit
+def _remove_runs(
+    positions: Floats,
+    times: Floats,
+    starts: Integers,
+    n_steps: Integers,
+    cuts: NDArray[np.bool_],
+    left: Floats,
+    price: Floats,
+) -> None:
+    """Take the clearest runs out of each track, one by one, and add up what they must gain."""
+    dim = positions.shape[1]
+    for track in range(len(starts)):
+        n, rows = n_steps[track], slice(starts[track], starts[track] + n_steps[track] + 1)
+        for i in range(n + 1):
+            cuts[i] = i == n
+        for _ in range(_MOST_RUNS if n >= 3 * SHORTEST_STRETCH else 0):
+            variance = _straighten(positions[rows], times[rows], cuts, left[rows])
+            first, last = _clearest_run(left[rows], times[rows], variance)
+            if first == last:
+                break
+            # Each new edge frees a velocity, and was chosen from all the points.
+            edges = int(first > 0 and not cuts[first]) + int(not cuts[last])
+            price[track] += edges * math.log(n) + critical(dim * (1 + edges / 2), 4.0)
+            cuts[first] = cuts[last] = True
+
+
+@helper
+def _straighten(positions: Floats, times: Floats, cuts: NDArray[np.bool_], left: Floats) -> float:
+    """Subtract the line from cut to cut; return the variance per axis and frame that is left."""
+    first, squares = 0, 0.0
+    for last in range(1, len(times)):
+        if cuts[last]:
+            for axis in range(positions.shape[1]):
+                origin = positions[first, axis]
+                velocity = (positions[last, axis] - origin) / (times[last] - times[first])
+                left[first, axis] = 0.0
+                for i in range(first + 1, last + 1):
+                    left[i, axis] = (
+                        positions[i, axis] - origin - velocity * (times[i] - times[first])
+                    )
+                    squares += (left[i, axis] - left[i - 1, axis]) ** 2
+            first = last
+    return squares / (positions.shape[1] * times[-1])
+
+
+@helper
+def _clearest_run(left: Floats, times: Floats, variance: float) -> tuple[int, int]:
+    """The points between which the velocity differs most from the rest; equal if none counts."""
+    n, best, length = len(times) - 1, 0.0, SHORTEST_STRETCH
+    first = last = n
+    while length <= n - SHORTEST_STRETCH:
+        for start in range(0, n - length // 2, length // 2):
+            i = min(start, n - length)
+            gain = _gain(left, times, i, i + length, variance)
+            if gain > best:
+                best, first, last = gain, i, i + length
+        length *= 2
+    worth = _WORTH_TESTING + 2 * max(math.log(n / 50), 0.0)
+    for _ in range(2 if best > 0.7 * worth else 0):
+        reach = last - first
+        for i in range(max(first - reach, 0), last - SHORTEST_STRETCH + 1):
+            gain = _gain(left, times, i, last, variance)
+            if gain > best:
+                best, first = gain, i
+        for i in range(first + SHORTEST_STRETCH, min(last + reach, n) + 1):
+            gain = _gain(left, times, first, i, variance)
+            if gain > best:
+                best, last = gain, i
+    return first, last if best > worth else first
+
+
+@helper
+def _gain(left: Floats, times: Floats, first: int, last: int, variance: float) -> float:
+    """The chi-square of a stretch's own velocity, or zero if the change is too small to count."""
+    square, inside = 0.0, times[last] - times[first]
+    for axis in range(left.shape[1]):
+        square += (left[last, axis] - left[first, axis]) ** 2
+    weight = inside * (times[-1] - inside)
+    gain = square * times[-1] / (weight * variance)
+    long_enough = last - first <= len(times) - 1 - SHORTEST_STRETCH
+    return gain if long_enough and gain * times[-1] > _SMALLEST_CHANGE**2 * weight else 0.0
