@@ -105,21 +105,41 @@ def _variance_change(squares: Floats, n: int, cap: float, axes: float, sums: Flo
     sums[0] = 0.0
     for i in range(n):
         sums[i + 1] = sums[i] + min(squares[i], cap)
-    total, excess, length = sums[n], 0.0, SHORTEST_STRETCH
+    excess, length = 0.0, SHORTEST_STRETCH
     while length <= n - SHORTEST_STRETCH:
-        least = most = total - sums[n - length]
+        quietest = loudest = n - length
+        least = most = sums[n] - sums[n - length]
         for i in range(0, n - length, max(length // 4, 2)):
             inside = sums[i + length] - sums[i]
+            quietest, loudest = (
+                (i if inside < least else quietest),
+                (i if inside > most else loudest),
+            )
             least, most = min(least, inside), max(most, inside)
-        for inside in (least, most):
-            inner = max(inside / total * n / length, 1e-9)
-            outer = max((1 - inside / total) * n / (n - length), 1e-9)
-            if max(inner, outer) > _VARIANCE_RATIO * min(inner, outer):
-                gain = -axes * (length * math.log(inner) + (n - length) * math.log(outer))
-                if gain > 10:
-                    excess = max(excess, gain - critical(1.0, 3 * (n / length) ** 1.5))
+        for first in (quietest, loudest):
+            excess = max(excess, _contrast(sums, n, first, length, axes))
         length += length // 2 - length // 8
     return excess
+
+
+@helper
+def _contrast(sums: Floats, n: int, first: int, length: int, axes: float) -> float:
+    """The likelihood ratio of one stretch's own variance, less what chance allows."""
+    mean, inside = sums[n] / n, sums[first + length] - sums[first]
+    inner = max(inside / length, 1e-9 * mean)
+    outer = max((sums[n] - inside) / (n - length), 1e-9 * mean)
+    if max(inner, outer) < _VARIANCE_RATIO * min(inner, outer):
+        return 0.0
+    gain = axes * ((n - length) * math.log(inner / outer) - n * math.log(inner / mean))
+    if gain < 10:  # Below every critical value.
+        return 0.0
+    # Real steps have heavy tails, so their squares scatter more than Gaussian ones do.
+    scatter = 0.0
+    for i in range(n):
+        scatter += (
+            (sums[i + 1] - sums[i]) / (inner if 0 <= i - first < length else outer) - 1
+        ) ** 2
+    return gain / max(scatter / n * axes / 2, 1.0) - critical(1.0, 3 * (n / length) ** 1.5)
 
 
 @helper

@@ -71,7 +71,7 @@ class _Pieces(NamedTuple):
 
     def mean_squares(self, velocity: Floats) -> tuple[Floats, Floats]:
         """Per track, for one axis; and the track's duration in frames."""
-        durations = np.bincount(self.track, self.frames)
+        durations = np.bincount(self.track, self.frames).astype(float)
         squares = np.bincount(self.track, self.frames * (velocity**2).mean(axis=0))
         return squares / np.maximum(durations, 1e-9), durations
 
@@ -104,7 +104,7 @@ def _detect(tracks: Tracks) -> Drift:
     cells = pieces.slot * n_groups + (np.cumsum(moves) % n_groups)[pieces.track]
     size = (pieces.slot.max() + 1) * n_groups
     sums = np.array(
-        [np.bincount(cells, each, size) for each in (weights, *(weights * pieces.velocity))]
+        [np.bincount(cells, each, size) for each in (weights, *(weights * pieces.velocity))], float
     ).reshape(tracks.dim + 1, -1, n_groups)
     scores, common, windows = _agreement(sums)
 
@@ -159,7 +159,7 @@ def _signs(n_groups: int) -> Floats:
     turned = np.random.default_rng(0).integers(2, size=(2**bits, n_groups))
     turned[:, : bits + 1] = np.arange(2**bits)[:, None] >> np.arange(bits + 1) & 1
     turned[0] = 0
-    return 1.0 - 2 * turned
+    return np.where(turned, -1.0, 1.0)
 
 
 def _finding(drift: Drift, tracks: Tracks) -> str:
