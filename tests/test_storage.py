@@ -36,8 +36,9 @@ def read_exactly(path, like):
 def test_the_ranking_keeps_every_digit(tmp_path, result, tracks):
     written = storage.save(result, tmp_path / "new" / "folder", tracks)
     assert sorted(written) == sorted((tmp_path / "new" / "folder").iterdir())
-    saved = read_exactly(written[0], result.table).fillna({"misfit": "", "note": ""})
-    pd.testing.assert_frame_equal(saved, result.table, check_dtype=False, check_exact=True)
+    saved = read_exactly(written[0], result.table)
+    expected = result.table.replace("", np.nan)
+    pd.testing.assert_frame_equal(saved, expected, check_dtype=False, check_exact=True)
 
 
 def test_extreme_floats_survive_across_chunks(tmp_path, monkeypatch):

@@ -36,6 +36,8 @@ _TIME_BOX = (1e-3, 1e2)  # In frames, and in track durations.
 class Plan:
     stated: Stated
     learned_sigma: InverseGammaVariance | None = None
+    stretch: float = 1.0
+    """Moves the ends of the default ranges of D and speed outwards by this factor."""
 
     @property
     def model(self) -> Model:
@@ -101,7 +103,7 @@ class Plan:
             if not self.relative:
                 floor += self._log_typical_variance(log_step)
                 ceiling = 2 * log_step + math.log(MOST_SIGNAL_TO_STEP / (2 * interval))
-            _set(jobs["amplitude"], _flat(floor, ceiling))
+            _set(jobs["amplitude"], _flat(floor, ceiling, self.stretch))
         if self.model.shape:
             self._set_shape(jobs, sampling, durations)
         if self.model.drift:
@@ -239,10 +241,11 @@ class Plan:
         elif self.moves:
             jobs["speed_reference"] = at.PER_DIFFUSION
             fastest = math.log(MOST_STEP_SDS * math.sqrt(2 / interval))
-            _set(jobs["speed"], _flat(np.log(2 / np.sqrt(durations)), fastest))
+            _set(jobs["speed"], _flat(np.log(2 / np.sqrt(durations)), fastest, self.stretch))
         else:
             jobs["speed_reference"] = at.PER_SIGMA
-            _set(jobs["speed"], _flat(-np.log(durations), math.log(MOST_SIGMAS / interval)))
+            fastest = math.log(MOST_SIGMAS / interval)
+            _set(jobs["speed"], _flat(-np.log(durations), fastest, self.stretch))
 
 
 def _set(target: Job, density: Density) -> None:
@@ -250,9 +253,15 @@ def _set(target: Job, density: Density) -> None:
         target[name] = value
 
 
-def _flat(low: Any, high: Any) -> Density:
+def stretched(low: Any, high: Any, factor: float) -> tuple[Any, Any]:
+    """A range of logs with its ends moved outwards; inwards, it keeps at least half its width."""
+    shift = np.maximum(math.log(factor), (low - high) / 4)
+    return low - shift, high + shift
+
+
+def _flat(low: Any, high: Any, stretch: float = 1.0) -> Density:
     """Log-uniform between limits that vary by track."""
-    high = np.maximum(high, low + 1.0)
+    low, high = stretched(low, np.maximum(high, low + 1.0), stretch)
     return Density(low, high, -np.log(high - low))
 
 
