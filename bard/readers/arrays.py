@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bard.errors import BardError
 from bard.readers.options import Options
 from bard.readers.points import Points, assemble
-from bard.readers.table import drop_flat_z, read_dataframe
+from bard.readers.table import read_dataframe
 from bard.readers.timing import TimeLabel
 from bard.tracks import AXES, FRAME, Floats, Integers, Tracks
 
@@ -33,8 +33,9 @@ def read_arrays(source: Any, name: str, options: Options) -> list[Tracks]:
     frame = np.arange(len(positions), dtype=np.float64)
     frame -= np.repeat(np.cumsum(lengths) - lengths, lengths)
     numbers = {"frame": frame, **dict(zip(AXES, positions.T, strict=False))}
-    notes = tuple(drop_flat_z(numbers))
-    points = Points(name, np.repeat(ids, lengths), ids, numbers, {}, TimeLabel(FRAME), notes)
+    points = Points(
+        name, np.repeat(ids, lengths), ids, numbers, {}, TimeLabel(FRAME), format="array"
+    )
     return [assemble(points, options)]
 
 

@@ -69,6 +69,15 @@ class Cells:
         raise BardError(f"{self.locate(row)}: {value!r} in {self.column} is not {expected}")
 
 
+def whole_frames(numbers: Floats, source: str) -> Floats:
+    """For containers that have no lines to point to."""
+    if (wrong := (np.abs(numbers) >= LARGEST_EXACT) | (np.floor(numbers) < numbers)).any():
+        raise BardError(
+            f"{numbers[wrong][0]:g} in {source} is not a usable frame number: export it again"
+        )
+    return numbers
+
+
 def rank_ids(values: "pd.Series[Any]", decimal: str = ".") -> tuple[Integers, NDArray[Any]]:
     """Each row's place among the sorted distinct ids (-1 for no id), and those ids."""
     codes, ids = factorize(values)

@@ -7,10 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from bard.errors import BardError
-from bard.readers.delimited import decode
 from bard.readers.files import recording_names
 from bard.readers.layout import SEPARATORS, split_cells
 from bard.readers.options import Options
+from bard.readers.text import decode
 from bard.readers.units import LENGTH_UNITS, SECONDS_PER, length_scale, split_heading, unit_named
 from bard.tracks import FILE_UNIT, FRAME, SECOND
 
@@ -56,7 +56,9 @@ def _read(file: Path, options: Options) -> pd.DataFrame:
         raise BardError("has no tau and msd columns: analyse tracks and MSD curves separately")
     text = decode(file.read_bytes())
     decimal = "," if separator == ";" and "," in text else "."
-    cells = pd.read_csv(io.StringIO(text), sep=separator, decimal=decimal, low_memory=False)
+    cells = pd.read_csv(
+        io.StringIO(text, newline=None), sep=separator, decimal=decimal, low_memory=False
+    )
     table, labels = pd.DataFrame(), {}
     for heading in cells:
         bare, label = split_heading(str(heading))

@@ -3,41 +3,60 @@
 import csv
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
-import charset_normalizer
+import pandas as pd
 
 from bard.errors import BardError
-from bard.readers.header import interpret_header
-from bard.readers.layout import find_layout
+from bard.readers.ending import last_row
+from bard.readers.header import Header, interpret_header
+from bard.readers.layout import Layout, find_layout
 from bard.readers.options import Options
-from bard.readers.rows import parse_rows
+from bard.readers.rows import parse_rows, with_plain_line_ends
 from bard.readers.table import Table
 from bard.readers.vocabulary import units_for
 
 HEAD_LINES = 200
 """The header must lie within this many lines that are not blank."""
 LONGEST_LINE = 100_000
+MOST_BLANK_LINES = 1_100_000
+"""Among the first lines; a spreadsheet has no more rows than this."""
+
+_LINE = re.compile(rb"(?!\Z)[^\r\n]{0,%d}(?:\r{0,4}\n|\r)?" % (LONGEST_LINE + 1))
 
 
-def read_delimited(data: bytes, options: Options) -> Table:
-    text = decode(data)
+def read_delimited(text: bytes, options: Options) -> Table:
+    """From UTF-8."""
     lines = _first_lines(text)
     try:
-        layout = find_layout([line.rstrip("\r\n") for line in lines], options)
+        layout = find_layout([line.decode().rstrip("\r\n") for line in lines], options)
+        header = interpret_header(layout.headings, options, layout.preview)
+        body = memoryview(text)[sum(map(len, lines[: layout.first_data_line])) :]
+        used = {column.position for column in header.columns.values()}
+        n_broken, may_be_broken = last_row(body, layout.separator, used)
     except csv.Error as error:
         raise BardError(f"not a readable table ({error}): save it again as CSV") from error
-    header = interpret_header(layout.headings, options)
+    table = _table(body[: len(body) - n_broken], replace(layout, quoted=b'"' in text), header)
+    if may_be_broken:
+        note = (
+            "The last line has no line end: if the file was cut short, its last value may be too."
+        )
+        table = replace(table, header=replace(header, notes=(*header.notes, note)))
+    left_out = {"cut short at the end of the file": 1} if n_broken else {}
+    return replace(table, left_out=left_out, stated=layout.stated)
+
+
+def _table(body: memoryview, layout: Layout, header: Header) -> Table:
     measured = [column.position for role, column in header.columns.items() if units_for(role)]
     decimal = layout.decimal_mark(measured)
-    start = sum(map(len, lines[: layout.first_data_line]))
 
     def locate(row: int) -> str:
-        records = _record_lines(text[start:], layout.separator)
+        records = _record_lines(with_plain_line_ends(body).decode(), layout.separator)
         return f"line {layout.first_data_line + next(islice(records, row, None), row + 1)}"
 
-    cells = parse_rows(text, start, layout, header, decimal)
-    surplus = cells.pop(cells.columns[-1]).dropna().astype(str).str.strip()
+    cells = parse_rows(body, layout, header, decimal)
+    surplus = cells.get("surplus", pd.Series(dtype=object)).dropna().astype(str).str.strip()
     if len(surplus := surplus[surplus != ""]):
         raise BardError(
             f"{locate(surplus.index[0])} has more cells than the {len(layout.headings)} columns: "
@@ -50,38 +69,27 @@ def read_delimited(data: bytes, options: Options) -> Table:
     return Table.of(header, lambda i: cells[str(i)], lambda row: locate(index[row]), decimal)
 
 
-def decode(data: bytes) -> str:
-    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if match is None or "\0" in (text := str(match)):
-        raise BardError("not text in UTF-8, UTF-16 or cp1252: save the table as a UTF-8 CSV")
-    if not text or text.isspace():
-        raise BardError("the file is empty: export the tracks again")
-    if text[:1000].lstrip().startswith("<"):
-        raise BardError("XML files cannot be read: export the spots table as CSV")
-    # pandas reads CR LF as it is, which spares large files a copy.
-    if "\r" in text and text.count("\r") != text.count("\r\n"):
-        text = re.sub(r"\r+\n|\r", "\n", text)
-    return text
-
-
-def _first_lines(text: str) -> list[str]:
-    lines: list[str] = []
+def _first_lines(text: bytes) -> list[bytes]:
+    lines: list[bytes] = []
     filled = 0
-    for match in re.finditer(r"[^\n]*\n|[^\n]+", text):
+    for match in islice(_LINE.finditer(text), MOST_BLANK_LINES):
         if len(match[0]) > LONGEST_LINE:
-            raise BardError(f"line {len(lines) + 1} is too long for a table: save it again as CSV")
+            raise BardError(
+                f"line {len(lines) + 1} is too long for a table (the limit is {LONGEST_LINE:,} "
+                "bytes): save it again as CSV"
+            )
         lines.append(match[0])
-        filled += bool(match[0].strip(" \t\r\n,;"))
+        filled += bool(match[0].strip(b" \t\r\n,;"))
         if filled == HEAD_LINES:
             break
-    while len(lines) > 1 and not lines[-1].strip(" \t\r\n,;"):
+    while len(lines) > 1 and not lines[-1].strip(b" \t\r\n,;"):
         lines.pop()
     return lines
 
 
 def _record_lines(body: str, separator: str) -> Iterator[int]:
-    """The 1-based line of each row that pandas returns: it skips blank lines and joins quotes."""
-    blank = " \r" if separator == "\t" else " \t\r"
+    """The 1-based line of each row that is parsed: blank lines are skipped and quotes joined."""
+    blank = " " if separator == "\t" else " \t"
     in_quotes = False
     for number, line in enumerate(body.split("\n"), start=1):
         if not in_quotes and line.strip(blank):

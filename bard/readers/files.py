@@ -11,28 +11,22 @@ from pathlib import Path
 from typing import Any
 
 from bard.errors import BardError
+from bard.readers.content import contents, is_zarr, kind_of
 from bard.readers.delimited import read_delimited
 from bard.readers.options import Options
 from bard.readers.table import Table, read_table
+from bard.readers.text import as_utf8
 from bard.tracks import Tracks
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".dat", ".trc", ".trxyt")
+TRACK_SUFFIXES = (
+    *(".csv", ".tsv", ".txt", ".tab", ".dat", ".trc", ".trxyt"),
+    *(".xml", ".mat", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq", ".geff"),
+)
+"""What is taken from a folder, also with `.gz` after it."""
 RANKING, POSITIONS, SUMMARY = "ranking.csv", "positions.csv", "summary.json"
 
 # bard's CSV files put an apostrophe where a spreadsheet could start a cell with a formula.
 CELL_START, FORMULA_AHEAD = r"(?:^|(?<=[;\t\r\n]))", r"""(?=['"\s]*[-=+@])"""
-
-_UNREAD_FORMATS = {
-    b"MATLAB": "MAT files",
-    b"\x89HDF": "HDF5 files",
-    b"PK\x03\x04": "Excel workbooks and zip archives",
-    b"\xd0\xcf\x11\xe0": "Excel workbooks",
-    b"PAR1": "Parquet files",
-    b"\x1f\x8b": "gzip files",
-    b"\x93NUMPY": "NumPy files",
-    b"II*\0": "TIFF movies",
-    b"MM\0*": "TIFF movies",
-}
 
 
 def is_path(source: Any) -> bool:
@@ -62,25 +56,33 @@ def input_files(source: Any) -> list[Path]:
 
 
 def _expand(path: Path) -> Iterable[Path]:
-    if not path.is_dir():
+    if not path.is_dir() or is_zarr(path):
         return [path]
-    if path.suffix.lower() in (".geff", ".zarr"):
-        raise BardError(f"{path}: GEFF folders cannot be read: export the tracks as CSV")
-    tables = [
+    outputs = _listed_outputs(path) | {RANKING}
+    files = [
         file
         for file in sorted(path.iterdir())
-        if file.suffix.lower() in TABLE_SUFFIXES
-        and not file.name.startswith((".", "~$"))
-        and file.name != RANKING
-        and not (file.name == POSITIONS and written_by_bard(file))
-        and not file.is_dir()
+        if not file.name.startswith((".", "~$")) and file.name not in outputs
+        if file.name.lower().removesuffix(".gz").endswith(TRACK_SUFFIXES)
+        if not file.is_dir() or is_zarr(file)
     ]
-    if not tables:
+    if not files:
         raise BardError(
-            f"{path}: the folder has no track tables ({', '.join(TABLE_SUFFIXES)}): "
-            "name the files or subfolders themselves"
+            f"{path}: the folder has no track files (tables, XML, MAT or GEFF): "
+            "name the files, movies or subfolders themselves"
         )
-    return tables
+    return files
+
+
+def _listed_outputs(folder: Path) -> set[str]:
+    """The files that a summary of bard's in this folder lists."""
+    if not (folder / SUMMARY).is_file():
+        return set()
+    try:
+        record = json.loads((folder / SUMMARY).read_bytes())
+        return set(record["sha256"]) if "bard_version" in record else set()
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        return set()
 
 
 def checksum(path: Path) -> str:
@@ -117,13 +119,35 @@ def recording_names(files: Sequence[Path]) -> list[str]:
 def read_file(path: Path, name: str, options: Options) -> list[Tracks]:
     """One Tracks for each recording in the file. The format is told from the content."""
     try:
-        with path.open("rb", buffering=0) as stream:
-            _refuse_unread_format(stream.read(8))  # before reading all of a movie
-            stream.seek(0)
-            table = read_delimited(stream.readall(), options)
+        if path.is_dir():
+            from bard.readers.geff import read_geff
+
+            return read_geff(path, name, options)
+        data = contents(path)
     except OSError as error:
         raise BardError(_cannot_open(error)) from error
-    return read_table(_without_formula_guards(table), name, options)
+    # Each format's libraries are imported only when a file needs them.
+    match kind_of(data):
+        case "MAT":
+            from bard.readers.matlab import read_mat
+
+            return read_mat(data, name, options)
+        case "workbook":
+            from bard.readers.workbook import read_workbook
+
+            return read_workbook(data, name, options)
+        case "Parquet":
+            from bard.readers.parquet import read_parquet
+
+            table = read_parquet(data, options)
+        case _:
+            data = as_utf8(data)
+            if re.match(rb"\s*<(\?xml|!|[A-Za-z][\w:.-]*(\s+[\w:.-]+\s*=|\s*/?>\s*(<|$)))", data):
+                from bard.readers.markup import read_xml
+
+                return read_xml(data, name, options)
+            table = _without_formula_guards(read_delimited(data, options))
+    return read_table(table, name, options)
 
 
 def _without_formula_guards(table: Table) -> Table:
@@ -134,12 +158,6 @@ def _without_formula_guards(table: Table) -> Table:
             guard = re.compile(f"{CELL_START}'{FORMULA_AHEAD}")
             cells[role] = replace(cells[role], values=values.str.replace(guard, "", regex=True))
     return replace(table, cells=cells)
-
-
-def _refuse_unread_format(first_bytes: bytes) -> None:
-    for magic, files in _UNREAD_FORMATS.items():
-        if first_bytes.startswith(magic):
-            raise BardError(f"{files} cannot be read: export the tracks as CSV")
 
 
 def _cannot_open(error: Exception) -> str:

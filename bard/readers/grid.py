@@ -39,12 +39,14 @@ def count_along_tracks(increments: Floats, offsets: Integers) -> Floats:
     return total - np.repeat(total[offsets[:-1]], np.diff(offsets))
 
 
-def find_grid(t: Floats, frame: Floats | None, offsets: Integers) -> Grid | None:
+def find_grid(
+    t: Floats, frame: Floats | None, offsets: Integers, coarse_rounding: bool = False
+) -> Grid | None:
     """The grid behind the stamps, or None if they are truly uneven."""
     if frame is not None:
         # Usually one clock serves the file, but each track may count frames from its own start.
         return _fit(t, frame, np.array([0, len(t)]), coarse_rounding=True) or _fit(
-            t, frame, offsets
+            t, frame, offsets, coarse_rounding
         )
     steps = track_steps(t, offsets)
     positive = steps[steps > _float_noise(t)]

@@ -1,9 +1,11 @@
 """Which column plays which role, and in what unit."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bard.errors import BardError
+from bard.readers.limits import NoTracks
 from bard.readers.options import Options
 from bard.readers.units import MICROMETRES_PER, SECONDS_PER, fold, split_heading, unit_named
 from bard.readers.vocabulary import NAMES, PRECISIONS, Dialect, dialect_of, units_for
@@ -33,7 +35,9 @@ class Header:
     notes: tuple[str, ...]
 
 
-def interpret_header(headings: Sequence[str], options: Options) -> Header:
+def interpret_header(
+    headings: Sequence[str], options: Options, first_lines: Sequence[str] = ()
+) -> Header:
     """Give roles to the columns: first as the user says, then by name."""
     every = [Column(i, text.strip(), *split_heading(text)) for i, text in enumerate(headings)]
     names = {column.name for column in every if not _is_row_number(column)}
@@ -47,9 +51,10 @@ def interpret_header(headings: Sequence[str], options: Options) -> Header:
                 columns[role] = found
     for axis, needed in ("x", "x"), ("y", "x"), ("z", "y"):
         if needed not in columns and (axis == "x" or axis in columns):
-            raise BardError(
-                f"no {needed} column {_among(every)}: say which is which with columns, "
-                'as in {"track_id": 0, "frame": 1, "x": 2, "y": 3}'
+            shown = " / ".join(repr(_shortened(line)) for line in first_lines)
+            raise NoTracks(
+                f"no {needed} column {_among(every)}{shown and f' (it begins {shown})'}: "
+                f"say which is which with columns, as in {_example(every, columns)}"
             )
     notes = _drop_spot_width(columns, names)
     units = {}
@@ -73,6 +78,21 @@ def _among(every: list[Column]) -> str:
     return "among " + ", ".join(headings[:12]) + (", ..." if len(headings) > 12 else "")
 
 
+def _shortened(line: str) -> str:
+    line = " ".join(line.split())
+    return line if len(line) <= 70 else line[:67] + "..."
+
+
+def _example(every: list[Column], found: dict[str, Column]) -> str:
+    """A value of `columns` that has the right form for this table. Its order is only a guess."""
+    taken = {column.position for column in found.values()}
+    free = [column.position for column in every if column.position not in taken]
+    known = {*found, *(["frame"] if "t" in found else [])}
+    roles = [role for role in ("x", "y", "frame", "track_id") if role not in known][: len(free)]
+    roles.sort(key=list(NAMES).index)
+    return json.dumps(dict(zip(roles, free, strict=False)) or {"x": 0})
+
+
 def _chosen_columns(every: list[Column], options: Options) -> dict[str, Column]:
     roles: dict[int, str] = {}
     for role, key in options.columns.items():
@@ -80,7 +100,7 @@ def _chosen_columns(every: list[Column], options: Options) -> dict[str, Column]:
             continue
         column = _column_by_key(key, every)
         if column is None:
-            raise BardError(
+            raise NoTracks(
                 f"no column {key!r} for {role} {_among(every)}: "
                 f"give columns a name or a position from 0 to {len(every) - 1}"
             )

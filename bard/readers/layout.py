@@ -4,12 +4,14 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from bard.errors import BardError
 from bard.readers.cells import MISSING
+from bard.readers.limits import NoTracks
 from bard.readers.options import Options
 from bard.readers.units import split_heading, unit_named
-from bard.readers.vocabulary import KNOWN_NAMES
+from bard.readers.vocabulary import KNOWN_NAMES, STATED_ABOVE
 
 WHITESPACE = r"\s+"
 SEPARATORS = ("\t", ";", ",", "|", WHITESPACE)
@@ -28,6 +30,12 @@ class Layout:
     """0-based."""
     sample: list[list[str]]
     """The cells of the first data rows."""
+    preview: list[str]
+    """The first lines from the header on, to show in an error."""
+    stated: dict[str, float]
+    """The options that metadata above the header supply."""
+    quoted: bool = True
+    """Whether any cell may be in quotes."""
 
     def decimal_mark(self, positions: Sequence[int]) -> str:
         """The decimal mark of the columns that hold measurements."""
@@ -61,10 +69,23 @@ def find_layout(lines: Sequence[str], options: Options) -> Layout:
     sample = [row for row in rows[start:] if any(row)]
     width = _usual_width(sample)
     if not any(headings):
-        headings = [""] * max(map(len, sample), default=0)
+        ends_in_separator = not any(row[-1] for row in sample)
+        headings = [""] * (max(map(len, sample), default=0) - ends_in_separator)
     elif width == len(headings) + 1 and sample[0][-1] and lines[start].startswith('"'):
         headings = ["", *headings]  # R writes no heading above its quoted row names
-    return Layout(separator, headings, start, sample)
+    preview = [line for line in lines[max(header_line, 0) :] if line.strip()][:3]
+    return Layout(separator, headings, start, sample, preview, _stated(rows[: max(header_line, 0)]))
+
+
+def _stated(rows: list[list[str]]) -> dict[str, float]:
+    stated = {}
+    for headings, values in pairwise(filter(any, rows)):
+        for heading, value in zip(headings, values, strict=False):
+            name, label = split_heading(heading)
+            option = STATED_ABOVE.get((name, unit_named(label) or ""))
+            if option and _is_number(value):
+                stated[option] = float(value.replace(",", ".").replace("−", "-"))
+    return {option: value for option, value in stated.items() if 0 < value < 1e12}
 
 
 def split_cells(line: str, separator: str) -> list[str]:
@@ -126,7 +147,7 @@ def _header_by_shape(lines: Sequence[str]) -> tuple[str, int]:
         like_data = len(row) >= width and len(_words(row)) <= usual_words + 1
         if like_data and any(map(_is_number, row)) and not row[0].startswith(("#", "%")):
             return separator, max((i for i in range(number) if _words(rows[i])), default=-1)
-    raise BardError("found no rows of numbers: give a table of tracks, saved as CSV")
+    raise NoTracks("found no rows of numbers: give a table of tracks, saved as CSV")
 
 
 def _words(row: list[str]) -> list[str]:

@@ -82,7 +82,7 @@ def _check_columns(columns: Any) -> tuple[dict[str, ColumnKey], dict[str, str]]:
                 raise BardError(f"unknown unit in the key {heading!r} of columns: use {known}")
             units[role] = label
         if key is None or isinstance(key, str):
-            keys[role] = key
+            keys[role] = key or None
         elif isinstance(key, Integral) and not isinstance(key, bool) and int(key) >= 0:
             keys[role] = int(key)
         else:

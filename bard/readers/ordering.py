@@ -7,22 +7,26 @@ from bard.readers.vocabulary import ROLES
 from bard.tracks import Floats, Integers
 
 
-def sort_order(track: Integers, numbers: dict[str, Floats]) -> Integers | None:
-    """The rows in order, or None if they already are."""
+def offsets_of(track: Integers) -> Integers:
+    return np.concatenate([[0], np.flatnonzero(track[1:] != track[:-1]) + 1, [len(track)]])
+
+
+def sort_order(track: Integers, numbers: dict[str, Floats]) -> tuple[Integers | None, bool]:
+    """The rows in order, or None if they already are; and whether a time repeats in a track."""
     time = numbers["t"] if "t" in numbers else numbers["frame"]
-    same_track = track[1:] == track[:-1]
     order = None
-    if (track[1:] < track[:-1]).any() or (same_track & (time[1:] < time[:-1])).any():
+    if (track[1:] < track[:-1]).any() or (
+        (same_track := track[1:] == track[:-1]) & (time[1:] < time[:-1])
+    ).any():
         # One integer key sorts several times faster than a lexsort of two.
-        rank, distinct = pd.factorize(time, sort=True)
-        key = track * len(distinct) + rank
-        order = np.argsort(key)
-        key = key[order]
+        key = _ranks(time, whole="t" not in numbers)
+        key += track * (key.max() + 1)
+        order, key = _sorted(key)
         tied = key[1:] == key[:-1]
     else:
         tied = same_track & (time[1:] == time[:-1])
     if not tied.any():
-        return order
+        return order, False
 
     # Repeated times are ordered by the values beside them.
     order = np.arange(len(track)) if order is None else order
@@ -30,4 +34,28 @@ def sort_order(track: Integers, numbers: dict[str, Floats]) -> Integers | None:
     rows = order[places]
     keys = [track, time, *(numbers[role] for role in ROLES if role in numbers)]
     order[places] = rows[np.lexsort([key[rows] for key in reversed(keys)])]
-    return order
+    return order, True
+
+
+def _ranks(time: Floats, whole: bool) -> Integers:
+    if whole and time.max() - (first := time.min()) < len(time):
+        ranks = time.astype(np.int64)
+        ranks -= int(first)
+        return ranks
+    return pd.factorize(time, sort=True)[0].astype(np.int64, copy=False)
+
+
+def _sorted(key: Integers) -> tuple[Integers, Integers]:
+    """The order and the sorted keys. Overwrites `key`."""
+    bits = len(key).bit_length()
+    if int(key.max()).bit_length() + bits > 63:
+        order = np.argsort(key)
+        return order, key[order]
+    # With the row number in the low bits a plain sort serves, which beats argsort severalfold.
+    key <<= bits
+    order = np.arange(len(key))
+    key |= order
+    key.sort()
+    np.bitwise_and(key, (1 << bits) - 1, out=order)
+    key >>= bits
+    return order, key

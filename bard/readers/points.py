@@ -1,18 +1,21 @@
 """Where every reader ends: loose points become the sorted, calibrated Tracks of one recording."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from bard.errors import BardError
+from bard.readers import repeats
+from bard.readers.branches import Pieces, name_pieces
 from bard.readers.lengths import scale_lengths
 from bard.readers.options import Options
-from bard.readers.ordering import sort_order
+from bard.readers.ordering import offsets_of, sort_order
 from bard.readers.timing import TimeLabel, make_clock
-from bard.tracks import AXES, Floats, Integers, Recording, Tracks
+from bard.tracks import AXES, FRAME, Floats, Integers, Recording, Tracks
 
 
 @dataclass(frozen=True)
@@ -30,39 +33,65 @@ class Points:
     """Per length role, where the file states one."""
     time: TimeLabel
     notes: tuple[str, ...] = ()
+    format: str = ""
+    columns: dict[str, str] = field(default_factory=dict)
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    """The rows that are no longer here, by reason."""
+    tracks_cut: int = 0
+
+    def noting(self, *notes: str) -> Self:
+        return replace(self, notes=(*self.notes, *notes))
+
+    def at(self, rows: NDArray[Any]) -> Self:
+        numbers = {role: values[rows] for role, values in self.numbers.items()}
+        return replace(self, track=self.track[rows], numbers=numbers)
+
+    def without(self, faults: Mapping[str, NDArray[np.bool_]]) -> Self:
+        """Each row that is left out is counted once, under its first fault."""
+        kept, left_out = np.ones(len(self.track), dtype=bool), dict(self.left_out)
+        for reason, faulty in faults.items():
+            if count := int(np.count_nonzero(kept & faulty)):
+                left_out[reason] = left_out.get(reason, 0) + count
+                kept &= ~faulty
+        if not kept.any():
+            raise BardError(
+                f"no usable points, only {' and '.join(_counts(left_out)) or 'an empty list'}: "
+                "check that the spots are linked and that the right columns are read"
+            )
+        return self if kept.all() else replace(self.at(kept), left_out=left_out)
+
+    def cut(self, pieces: Pieces) -> Self:
+        n_cut = self.tracks_cut + pieces.tracks_cut
+        cut = replace(self, track=pieces.track, ids=pieces.ids, tracks_cut=n_cut)
+        return cut.noting(*pieces.notes)
 
 
 def assemble(points: Points, options: Options) -> Tracks:
-    track, numbers, notes = points.track, dict(points.numbers), list(points.notes)
-    if "frame" not in numbers and "t" not in numbers:
-        numbers["frame"] = np.asarray(pd.Series(track).groupby(track).cumcount(), np.float64)
-        notes.append("With no time column, the rows of a track are consecutive frames.")
-
-    usable = _usable_rows(track, numbers, notes)
-    if not usable.all():
-        track, numbers = track[usable], {role: values[usable] for role, values in numbers.items()}
-    order = sort_order(track, numbers)
-    if order is not None:
-        track, numbers = track[order], {role: values[order] for role, values in numbers.items()}
-    offsets = np.concatenate([[0], np.flatnonzero(track[1:] != track[:-1]) + 1, [len(track)]])
-
+    points = _in_order(_usable(points))
+    numbers, offsets = points.numbers, offsets_of(points.track)
     clock = make_clock(
         numbers.get("frame"), numbers.get("t"), offsets, points.time, options.frame_interval
     )
     lengths = scale_lengths(numbers, points.units, options)
+    left_out = [f"Left out {count}." for count in _counts(points.left_out)]
     recording = Recording(
         points.name,
         clock.interval,
         options.exposure_within(clock.interval, clock.unit),
         clock.regular,
-        (*notes, *clock.notes, *lengths.notes),
+        (*points.notes, *left_out, *clock.notes, *lengths.notes),
+        format=points.format,
+        columns=points.columns,
+        rows_read=len(points.track) + sum(points.left_out.values()),
+        left_out=dict(points.left_out),
+        tracks_cut=points.tracks_cut,
     )
     return Tracks(
         positions=lengths.positions,
         t=clock.t,
         frame=clock.frame,
         offsets=offsets,
-        track_id=points.ids[track[offsets[:-1]]],
+        track_id=points.ids[points.track[offsets[:-1]]],
         recording_index=np.zeros(len(offsets) - 1, dtype=np.int64),
         recordings=(recording,),
         length_unit=lengths.unit,
@@ -71,28 +100,68 @@ def assemble(points: Points, options: Options) -> Tracks:
     )
 
 
-def _usable_rows(
-    track: Integers, numbers: dict[str, Floats], notes: list[str]
-) -> NDArray[np.bool_]:
-    """Each row that is left out is counted once, under its first fault."""
+def drop_flat_z(numbers: dict[str, Floats]) -> list[str]:
+    if "z" not in numbers:
+        return []
+    z = numbers["z"][np.isfinite(numbers["z"])]
+    if len(z) and z.min() < z.max():
+        return []
+    del numbers["z"]
+    return [f"z is {f'always {z[0]:g}' if len(z) else 'empty'}, so the tracks are 2-D."]
 
-    def finite(*roles: str) -> NDArray[np.bool_]:
-        return np.logical_and.reduce([np.isfinite(numbers[r]) for r in roles if r in numbers])
 
-    usable = np.ones(len(track), dtype=bool)
-    faults = []
-    for fault, passes in {
-        "in no track": track >= 0,
-        "with a missing or infinite coordinate": finite(*AXES),
-        "with no time": finite("frame", "t"),
-    }.items():
-        if count := np.count_nonzero(usable & ~passes):
-            faults.append(f"{count:,} {'row' if count == 1 else 'rows'} {fault}")
-            usable &= passes
-    if not usable.any():
-        raise BardError(
-            f"no usable points, only {' and '.join(faults)}: "
-            "check that the spots are linked and that the right columns are read"
-        )
-    notes.extend(f"Left out {fault}." for fault in faults)
-    return usable
+def _counts(left_out: Mapping[str, int]) -> list[str]:
+    return [f"{n:,} {'row' if n == 1 else 'rows'} {reason}" for reason, n in left_out.items()]
+
+
+def _usable(points: Points) -> Points:
+    track, numbers = points.track, dict(points.numbers)
+    points = replace(points, numbers=numbers).noting(*drop_flat_z(numbers))
+    if "frame" not in numbers and "t" not in numbers:
+        numbers["frame"] = np.asarray(pd.Series(track).groupby(track).cumcount(), np.float64)
+        points = points.noting("With no time column, the rows of a track are consecutive frames.")
+
+    def lacking(*roles: str) -> NDArray[np.bool_]:
+        return ~np.logical_and.reduce([np.isfinite(numbers[r]) for r in roles if r in numbers])
+
+    return points.without(
+        {
+            "in no track": track < 0,
+            "with a missing or infinite coordinate": lacking(*AXES),
+            "with no time": lacking("frame", "t"),
+        }
+    )
+
+
+def _in_order(points: Points) -> Points:
+    """Sorted by track and time, with one point for each time of a track."""
+    order, times_repeat = sort_order(points.track, points.numbers)
+    ordered = points if order is None else points.at(order)
+    if not times_repeat:
+        return ordered
+    assert order is not None
+    is_copy = repeats.copies(ordered.track, ordered.numbers)
+    ordered = ordered.without({"repeating another row": is_copy})
+    if _has_only_stamps(points):
+        as_written = replace(points.at(np.sort(order[~is_copy])), left_out=ordered.left_out)
+        frame = repeats.frames_behind_stamps(as_written.track, as_written.numbers["t"])
+        if frame is not None:
+            return _in_order(replace(as_written, numbers={**as_written.numbers, "frame": frame}))
+
+    shared, stretch = repeats.stretches(ordered.track, ordered.numbers)
+    if not shared.any():
+        return ordered
+    kept = ordered.without({"sharing a frame with another spot of the track": shared})
+    place = np.arange(len(kept.track), dtype=np.float64)
+    kept = kept.cut(
+        name_pieces(kept.track, kept.ids, stretch[~shared], place, "at repeated frames")
+    )
+    return kept.at(np.argsort(kept.track, kind="stable"))
+
+
+def _has_only_stamps(points: Points) -> bool:
+    if "frame" in points.numbers or points.time.unit == FRAME:
+        return False
+    t = points.numbers["t"]
+    may_count_frames = points.time.unit is None or points.time.default_seconds
+    return not (may_count_frames and np.array_equal(t, np.rint(t)))

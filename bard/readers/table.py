@@ -1,7 +1,7 @@
 """The one table reader: columns with roles, from any container, become Tracks."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,9 @@ import pandas as pd
 from bard.errors import BardError
 from bard.readers.cells import Cells, factorize, rank_ids
 from bard.readers.header import Header, interpret_header
+from bard.readers.limits import NoTracks
 from bard.readers.options import Options
-from bard.readers.points import Points, assemble
+from bard.readers.points import Points, assemble, drop_flat_z
 from bard.readers.timing import TimeLabel
 from bard.readers.units import LENGTH_UNITS, unit_named
 from bard.readers.vocabulary import PRECISIONS
@@ -23,6 +24,10 @@ class Table:
     header: Header
     cells: dict[str, Cells]
     """By role."""
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    """The rows that could not be parsed, by reason."""
+    stated: Mapping[str, float] = field(default_factory=dict)
+    """The pixel_size and frame_interval that stand above the header."""
 
     @classmethod
     def of(
@@ -57,17 +62,33 @@ def read_dataframe(frame: pd.DataFrame, name: str, options: Options) -> list[Tra
 def read_table(table: Table, name: str, options: Options) -> list[Tracks]:
     """One Tracks for each recording in the table."""
     if table.cells["x"].values.empty:
-        raise BardError("the table has no rows: export the tracks again")
+        raise NoTracks("the table has no rows: export the tracks again")
     numbers, units = _numbers(table), _units(table)
-    notes = [*table.header.notes, *drop_flat_z(numbers)]
+    options, stated_notes = _with_stated(table.stated, options)
+    notes = [*table.header.notes, *stated_notes, *drop_flat_z(numbers)]
     time = _time_label(table, numbers, units)
-    parts = []
+    kind = f"{table.header.dialect.name} table"
+    columns = {role: c.heading or str(c.position) for role, c in table.header.columns.items()}
+    parts: list[Tracks] = []
     for file, rows in _recordings(table, numbers):
         own = {role: values[rows] for role, values in numbers.items()}
         track, ids, id_notes = _track_of_each_row(table, rows, own)
-        points = Points(file or name, track, ids, own, units, time, (*notes, *id_notes))
-        parts.append(assemble(points, options))
+        points = Points(file or name, track, ids, own, units, time, (*notes, *id_notes), kind)
+        left_out = {} if parts else table.left_out
+        parts.append(assemble(replace(points, columns=columns, left_out=left_out), options))
     return parts
+
+
+def _with_stated(stated: Mapping[str, float], options: Options) -> tuple[Options, list[str]]:
+    """The file's calibration, where the user gives none."""
+    notes = []
+    if "pixel_size" in stated and not (options.pixel_size or options.length_unit):
+        options = replace(options, pixel_size=stated["pixel_size"])
+        notes.append(f"The file states a pixel size of {options.pixel_size:g} µm.")
+    if "frame_interval" in stated and not options.frame_interval:
+        options = replace(options, frame_interval=stated["frame_interval"])
+        notes.append(f"The file states a frame interval of {options.frame_interval:g} s.")
+    return options, notes
 
 
 def _numbers(table: Table) -> dict[str, Floats]:
@@ -97,16 +118,6 @@ def _units(table: Table) -> dict[str, str]:
         if lengths:
             units["x"] = lengths[0]
     return units
-
-
-def drop_flat_z(numbers: dict[str, Floats]) -> list[str]:
-    if "z" not in numbers:
-        return []
-    z = numbers["z"][np.isfinite(numbers["z"])]
-    if len(z) and z.min() < z.max():
-        return []
-    del numbers["z"]
-    return [f"z is {f'always {z[0]:g}' if len(z) else 'empty'}, so the tracks are 2-D."]
 
 
 def _time_label(table: Table, numbers: dict[str, Floats], units: dict[str, str]) -> TimeLabel:
@@ -164,7 +175,7 @@ def _track_of_each_row(
             return track, ids, []
     times = pd.DataFrame({role: numbers[role] for role in ("frame", "t") if role in numbers})
     if times.dropna().duplicated().any():
-        raise BardError(
+        raise NoTracks(
             "there is no track column and times repeat, so the spots are not linked: link them "
             'first, or name the column with columns={"track_id": ...}'
         )

@@ -12,7 +12,8 @@ LENGTH_UNITS = (*MICROMETRES_PER, PIXEL)
 TIME_UNITS = (*SECONDS_PER, FRAME)
 
 _SPELLINGS = {
-    MICROMETRE: "um micron micrometer micrometre",
+    # ImageJ's escape, and what a wrong encoding makes of µm.
+    MICROMETRE: "um micron micrometer micrometre \\u00b5m \xe2\u03bcm \ufffdm",
     "nm": "nanometer nanometre",
     "mm": "millimeter millimetre",
     "m": "meter metre",
@@ -54,6 +55,14 @@ def split_heading(heading: str) -> tuple[str, str | None]:
     if match := _BRACKETED.fullmatch(name) or _SUFFIXED.fullmatch(name):
         name, label = match[1], match[2] or None
     return re.sub(r"[\W_º]+", "", name), label
+
+
+def length_units(label: str | None, role: str = "x") -> tuple[dict[str, str], tuple[str, ...]]:
+    """The units of `Points` from a file's label, and a note if it is unknown."""
+    if (unit := unit_named(label)) is not None and unit in LENGTH_UNITS:
+        return {role: unit}, ()
+    note = f"The length unit {str(label)[:20]!r} is not one that bard knows, and was ignored."
+    return {}, (note,) if label else ()
 
 
 def length_scale(unit: str | None, pixel_size: float | None) -> tuple[float, str]:

@@ -31,6 +31,12 @@ NAMES = {
 }
 """For each role that a column can play, its names, the most telling first."""
 
+STATED_ABOVE = {
+    ("pixelsize", MICROMETRE): "pixel_size",
+    ("frameduration", SECOND): "frame_interval",
+}
+"""The options that PALMTracer's two lines of metadata supply, by name and unit."""
+
 ROLES = tuple(NAMES)
 KNOWN_NAMES = frozenset(name for names in NAMES.values() for name in names)
 
@@ -73,6 +79,9 @@ DIALECTS = (
         "quot, saspt, MOSAIC or PySTACHIO", "trajectory frame x", units=_IN_PIXELS, untracked_id=-1
     ),
     Dialect("PALMTracer", "track plane x", units=_IN_PIXELS),
+    Dialect("PALMTracer", "track plane centroidx"),
+    Dialect("Manual Tracking", "trackn slicen x", units=_IN_PIXELS),
+    Dialect("swift", "trackid segid x"),
     Dialect("MINFLUX", "tid x", units={"t": SECOND, "tim": SECOND}),
     Dialect("plain", ""),
 )

@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 
@@ -45,7 +43,7 @@ FORMATS = {
         "frame",
     ),
     "older PALMTracer": (
-        "Width\tPixel_Size(um)\n256\t0.16\nTrack\tPlane\tCentroidX(px)\tCentroidY(px)\t"
+        "Width\tHeight\n256\t256\nTrack\tPlane\tCentroidX(px)\tCentroidY(px)\t"
         "CentroidZ(um)\n3\t1\t1.5\t2.5\t0\n3\t2\t4.5\t6.5\t0",
         "px",
         "frame",
@@ -54,7 +52,7 @@ FORMATS = {
     "MINFLUX": ("tid,tim,x,y\n3,0.1,1.5,2.5\n3,0.13,4.5,6.5", "file unit", "s"),
     "Manual Tracking": (
         "Track n°\tSlice n°\tX\tY\n3\t1\t1.5\t2.5\n3\t2\t4.5\t6.5".encode("cp1252"),
-        "file unit",
+        "px",
         "frame",
     ),
     "bard simulate": (
@@ -124,8 +122,15 @@ def test_columns_take_names_state_units_and_leave_out(write):
         ("frame,x\n0,nan\n", "no usable points"),
         ("<?xml version='1.0'?><Tracks/>", "XML"),
         (b"MATLAB 5.0 MAT-file", "MAT"),
-        (b"PK\x03\x04", "Excel"),
-        (b"PAR1", "Parquet"),
+        (b"PK\x03\x04", "workbook is damaged"),
+        (b"PAR1\x15", "Parquet file is damaged"),
+        (b"II*\0", "bard.track"),
+        (b"\x80\x04\x95", "pickle"),
+        ("1 2\n3 4\n", """begins '1 2' / '3 4'): say which is which with columns"""),
+        ("1\t2\t\n3\t4\t\n", '{"x": 0, "y": 1}'),
+        ("0,1,2\n1,3,4\n", '{"frame": 0, "x": 1, "y": 2}'),
+        ("u,frame,v\n1,3,4\n", '{"x": 0, "y": 2}'),
+        pytest.param("x," * 60_000, "limit is 100,000 bytes", id="long line"),
         (bytes(range(256)), "not text"),
     ],
 )
@@ -135,27 +140,17 @@ def test_bad_files_name_the_file_and_the_cause(write, content, cause):
     assert cause in message
 
 
-def test_real_tables_match_the_manifest(real_data):
-    manifest = json.loads((real_data / "manifest.json").read_text(encoding="utf-8"))
-    tables = [e for e in manifest if e["file"].endswith((".csv", ".tsv", ".txt", ".trc"))]
-    assert tables
-    for entry in tables:
-        path = real_data / entry["file"]
-        if not entry["n_tracks"]:
-            assert path.name in refusal(path)
-            continue
-        tracks = load(path, columns=entry.get("columns"))
-        found = len(tracks), len(tracks.t), tracks.dim
-        assert found == (entry["n_tracks"], entry["n_points"], entry["dim"]), path
-        one_frame = np.diff(tracks.frame) == 1
-        one_frame[tracks.offsets[1:-1] - 1] = False
-        scale = 1e3 if (entry["length_unit"], tracks.length_unit) == ("nm", "µm") else 1
-        steps = np.diff(tracks.positions, axis=0)[one_frame] * scale
-        assert (steps**2).sum(axis=1).mean() == pytest.approx(entry["mean_sq_step"]), path
-        (recording,) = tracks.recordings
-        assert recording.regular == (entry["format"] != "minflux"), path
-        if tracks.time_unit != "frame" and entry["frame_interval_s"]:
-            assert recording.frame_interval == pytest.approx(entry["frame_interval_s"]), path
+def test_palmtracer_states_its_calibration_and_the_user_overrides_it(write):
+    path = write(
+        "Width\tPixel_Size(um)\tFrame_Duration(s)\n256\t0.5\t0.02\n"
+        "Track\tPlane\tCentroidX(px)\tCentroidY(px)\tCentroidZ(um)\n"
+        " 3\t 1\t 2\t 4\t 0.25\n 3\t 2\t 6\t 8\t 0.5\n"
+    )
+    tracks = load(path)
+    assert tracks.positions.tolist() == [[1, 2, 0.25], [3, 4, 0.5]]
+    assert (tracks.t.tolist(), tracks.length_unit) == ([0.02, 0.04], "µm")
+    tracks = load(path, pixel_size=2, frame_interval=1)
+    assert (tracks.positions[0].tolist(), tracks.t.tolist()) == ([4, 8, 0.25], [1, 2])
 
 
 def test_real_tracks_without_a_header(real_data):

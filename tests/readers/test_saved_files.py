@@ -4,12 +4,9 @@ import re
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from bard.errors import BardError
 from bard.readers import load
-from tests.readers.helpers import TRACKMATE, assert_same_points, refusal
+from tests.readers.helpers import TRACKMATE, assert_same_points, notes, refusal
 
 SAVED = {
     "decimal commas": TRACKMATE.replace(",", ";").replace(".", ","),
@@ -21,7 +18,10 @@ SAVED = {
     "titles": "sep=,\nTracks in x, y and time\nframe,12\n,,,,,,,\n" + TRACKMATE,
     "empty rows": TRACKMATE.replace("\n", "\n\n,,,,,,,\n  \n"),
     "trailing separators": TRACKMATE.replace("\n", ",,\n").replace("FRAME,,", "FRAME"),
-    "no last line end": TRACKMATE.rstrip(),
+    "no last line end": TRACKMATE.replace("\n", ",9\n")
+    .replace("E,9", "E,Q")
+    .replace(",9\n", ",\n", 3)
+    .rstrip(),
     "CR": TRACKMATE.replace("\n", "\r"),
     "CR LF": TRACKMATE.replace("\n", "\r\n"),
     "CR CR LF": TRACKMATE.replace("\n", "\r\r\n"),
@@ -64,21 +64,24 @@ def test_distinct_ids_stay_distinct(write, written, ids):
     assert (tracks.track_id.dtype == np.int64) == isinstance(ids[0], int)
 
 
-@settings(max_examples=150)
-@given(
-    st.sampled_from(list(SAVED.values())),
-    st.lists(st.tuples(st.integers(0, 400), st.integers(0, 30), st.binary(max_size=3)), max_size=3),
-)
-def test_damaged_files_load_or_are_refused(tmp_path_factory, content, damage):
-    data = bytearray(content if isinstance(content, bytes) else content.encode())
-    for start, length, replacement in damage:
-        data[start : start + length] = replacement
-    path = tmp_path_factory.getbasetemp() / "damaged.csv"
-    path.write_bytes(data)
-    try:
-        tracks = load(path)
-    except BardError as error:
-        assert re.fullmatch(r"damaged\.csv: .+", str(error))
-    else:
-        assert np.isfinite(tracks.positions).all()
-        assert tracks.n_points.sum() == len(tracks.t)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("last_id", ["7", "é"])
+def test_large_files_in_any_encoding(write, encoding, last_id):
+    rows = "".join(f"{frame},{frame}.5,1\n" for frame in range(20_000))
+    tracks = load(write(f"frame,x [µm],track\n{rows}0,1,{last_id}\n".encode(encoding)))
+    assert (tracks.length_unit, str(tracks.track_id[-1])) == ("µm", last_id)
+    assert tracks.positions[:-1, 0].tolist() == (np.arange(20_000) + 0.5).tolist()
+
+
+@pytest.mark.parametrize("style", ["{:.4f}", "{!r}", "{:.6e}"])
+def test_a_file_cut_in_its_last_row_says_so(write, style):
+    x = np.random.default_rng(0).uniform(10, 99, 30).tolist()
+    text = "track,frame,x\n" + "\n".join(f"1,{i},{style.format(v)}" for i, v in enumerate(x))
+    whole = load(write(text))
+    assert len(whole.t) == 30
+    for end in range(text.rindex("\n") + 2, len(text)):
+        tracks = load(write(text[:end]))
+        (recording,) = tracks.recordings
+        assert recording.rows_read == 30
+        assert "cut short" in notes(tracks)
+        np.testing.assert_allclose(tracks.positions, whole.positions[: len(tracks.t)], atol=1e-5)

@@ -24,6 +24,18 @@ def test_a_folder_gives_its_tables(write, tmp_path):
     assert names(load(tmp_path.glob("a.*"))) == ["a.csv"]
 
 
+def test_a_folder_gives_every_format_but_not_what_bard_wrote(write, tmp_path):
+    wanted = [write("", name) for name in ("a.xml", "b.mat", "c.xlsx", "d.csv.gz", "e.parquet")]
+    wanted.append(write("{}", "f.geff/zarr.json").parent)
+    for name in "segments.csv", "positions.csv", "report.html", "movie.tif.gz", "parts.csv/a.csv":
+        write("", name)
+    write(
+        '{"bard_version": "1", "sha256": {"segments.csv": "", "positions.csv": ""}}', "summary.json"
+    )
+    assert input_files(tmp_path) == wanted
+    assert input_files(wanted[-1]) == wanted[-1:]
+
+
 def test_equal_names_are_told_apart_and_repeats_count_once(write, tmp_path):
     paths = [write(TRACKMATE, name) for name in ("drug/1/a.csv", "control/1/a.csv", "b.csv")]
     tracks = load([*paths, str(tmp_path / "drug" / ".." / "b.csv"), tmp_path])
@@ -33,7 +45,7 @@ def test_equal_names_are_told_apart_and_repeats_count_once(write, tmp_path):
 
 def test_sources_without_tracks(tmp_path):
     assert "missing.csv" in refusal(tmp_path / "missing.csv")
-    assert "no track tables" in refusal(tmp_path)
+    assert "no track files" in refusal(tmp_path)
     assert "nothing to load" in refusal([])
     assert "path is empty" in refusal("")
     assert "NoneType" in refusal(None)
@@ -69,6 +81,8 @@ def test_rows_left_out_are_counted():
     tracks = load(table)
     assert tracks.frame.tolist() == [0, 4]
     assert notes(tracks).count("Left out 1 row") == 3
+    (recording,) = tracks.recordings
+    assert (recording.rows_read, list(recording.left_out.values())) == (5, [1, 1, 1])
 
 
 def test_text_in_a_dataframe_names_its_row():
@@ -78,7 +92,7 @@ def test_text_in_a_dataframe_names_its_row():
 ROWS = st.tuples(st.integers(-2, 2), st.integers(0, 5), st.integers(0, 3), st.integers(1, 2))
 
 
-@given(st.lists(ROWS, min_size=1, max_size=25), st.randoms())
+@given(st.lists(ROWS, min_size=1, max_size=25, unique_by=lambda row: row[:2]), st.randoms())
 def test_row_order_changes_nothing(rows, random):
     columns = ["track", "frame", "x", "x_err"]
     shuffled = load(pd.DataFrame(random.sample(rows, len(rows)), columns=columns))

@@ -50,7 +50,7 @@ def test_frames_mend_stamps_so_coarse_that_they_repeat():
 RANDOM = np.random.default_rng(0)
 UNEVEN = {
     "exponential": RANDOM.exponential(0.01, 200).cumsum(),
-    "exponential, rounded": RANDOM.exponential(1, 200).cumsum().round(3),
+    "exponential, rounded": np.unique(RANDOM.exponential(1, 200).cumsum().round(3)),
     "1% jitter": np.arange(200) + RANDOM.uniform(-0.01, 0.01, 200),
     "jitter, in whole ms": (np.arange(200) * 50 + RANDOM.integers(-2, 3, 200)) / 1000,
     "two rates": np.repeat([0.010, 0.011], 100).cumsum(),
@@ -89,10 +89,18 @@ def test_tracks_may_start_off_each_others_grid():
         assert (recording.regular, recording.frame_interval) == (True, 0.1)
 
 
-def test_repeated_times_stay_and_leave_the_interval_alone():
-    tracks = load(timed([0, 0, 0, 0.5, 0.5, 1, 2]))
-    assert tracks.frame.tolist() == [0, 0, 0, 1, 1, 2, 4]
-    assert tracks.recordings[0].frame_interval == 0.5
+@pytest.mark.parametrize("interval", [0.00748, 0.004])
+def test_the_order_of_rows_mends_stamps_so_coarse_that_they_repeat(interval):
+    frame = np.concatenate([np.arange(100), np.arange(33, 90)])
+    tracks = load(timed((frame * interval).round(2), track=np.repeat([1, 2], [100, 57])))
+    assert tracks.positions[:, 0].tolist() == list(range(157))
+    assert tracks.recordings[0].frame_interval == pytest.approx(interval, rel=5e-3)
+    assert set(np.diff(tracks.frame[:100])) == {1}
+
+
+def test_coarse_stamps_with_gaps_are_refused():
+    t = np.tile((FRAMES * 0.00748).round(2), 6)
+    assert "rounded" in refusal(timed(t, track=np.repeat(np.arange(6), len(FRAMES))))
 
 
 def test_huge_frame_numbers(write):
