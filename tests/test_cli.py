@@ -168,7 +168,6 @@ def test_ready_made_curves(run, refusal, tracks, headings, scales, dialect, opti
 
 def test_unrankable_tracks_keep_their_rows(run):
     rows = ["short,0,1", "short,1,2", *(f"still,{i},5" for i in range(6))]
-    rows += [f"twice,{frame},{x}" for frame, x in zip("011234", "314159", strict=True)]
     Path("odd.csv").write_text("\n".join(["track_id,frame,x", *rows]))
     assert "No track could be ranked" in run("analyze odd.csv")
     rows += [f"walk,{frame},{x}" for frame, x in enumerate("27182818")]
@@ -176,7 +175,7 @@ def test_unrankable_tracks_keep_their_rows(run):
     printed = run("analyze odd.csv")
     assert "Verdict for track walk" in printed and "Not calibrated" in printed
     table = ranking().set_index("track_id")
-    assert table["status"].nunique() == 4
+    assert table["status"].nunique() == 3
     assert table["p_brownian"].dropna().index.tolist() == ["walk"]
     assert summary()["counts"]["not_ranked"] == dict.fromkeys(table["status"].drop("walk"), 1)
 

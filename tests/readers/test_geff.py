@@ -55,8 +55,8 @@ def test_missing_values_are_left_out(tmp_path):
 def test_nothing_is_unpickled(tmp_path):
     geff(tmp_path, 2)
     metadata = tmp_path / "nodes" / "ids" / ".zarray"
-    pickled = json.loads(metadata.read_text()) | {"compressor": {"id": "pickle"}}
-    metadata.write_text(json.dumps(pickled))
+    pickled = {"dtype": "|O", "filters": [{"id": "vlen-utf8"}], "compressor": {"id": "pickle"}}
+    metadata.write_text(json.dumps(json.loads(metadata.read_text()) | pickled))
     assert "unpickles nothing" in refusal(tmp_path)
 
 
