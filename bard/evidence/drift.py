@@ -17,11 +17,11 @@ from bard.compiled.lanes import (
     sqrt,
     store,
 )
+from bard.compiled.special import log_direction_average, log_normal_tail
 from bard.evidence import job as at
 from bard.evidence import rule
 from bard.evidence.integrand import emit, log_density
 from bard.evidence.job import SPEED_LEVEL, Job, Work
-from bard.evidence.special import log_direction_average, log_normal_tail
 from bard.likelihood import msd_curve
 
 _REACH_SQUARED = 18.0  # In SDs: how far the first window reaches.

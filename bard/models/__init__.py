@@ -13,6 +13,7 @@ from bard.models.tethered import TETHERED
 
 __all__ = [
     "ANOMALOUS",
+    "BROWNIAN",
     "BUILT_IN",
     "DEFAULT_MODELS",
     "Model",

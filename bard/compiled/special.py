@@ -5,23 +5,25 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
+from numpy.typing import NDArray
 from scipy import special
 
 from bard.compiled import inlined
 from bard.compiled.lanes import Lanes, exp, if_less, log, spread
-from bard.tracks import Floats
 
 _KNEE = 3.0
 
 
-def _polynomial(function: Callable[[Floats], Floats], degree: int) -> Floats:
+def _polynomial(
+    function: Callable[[NDArray[np.float64]], NDArray[np.float64]], degree: int
+) -> NDArray[np.float64]:
     """The function on 0 to infinity, in powers of 1 / (1 + x / knee), highest first."""
     series = Chebyshev.interpolate(lambda w: function(_KNEE * (1 / w - 1)), degree, domain=[0, 1])
     return series.convert(kind=Polynomial).coef[::-1].astype(float)
 
 
-def _direction_polynomial(dim: int) -> Floats:
-    def without_power_law(x: Floats) -> Floats:
+def _direction_polynomial(dim: int) -> NDArray[np.float64]:
+    def without_power_law(x: NDArray[np.float64]) -> NDArray[np.float64]:
         average = special.gamma(dim / 2) * (2 / x) ** (dim / 2 - 1) * special.ive(dim / 2 - 1, x)
         return np.log(average) + (dim - 1) / 2 * np.log1p(x / _KNEE)
 

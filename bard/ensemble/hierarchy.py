@@ -1,0 +1,134 @@
+"""How D and the localisation error are distributed over a population's tracks.
+
+Both follow from one vector of coefficients with a standard normal prior. The log density of ln D is
+a Gaussian process, with a part that all models share and a part of each model's own. The error is
+log-normal around each file's calibrated value, unless the user stated it.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from bard.calibration import Camera
+from bard.ensemble.blocks import ERROR_CELLS
+from bard.ensemble.kinds import LATTICE_STEP, Kinds
+from bard.priors import Fixed
+from bard.tracks import Floats
+
+# The SD and the correlation length, in ln D, of each term of the log density.
+_SHARED_TERMS, _OWN_TERMS = ((3.0, 2.0), (2.0, 0.5)), ((1.5, 1.2),)
+_SMALLEST_VARIANCE = 0.1
+# In ln sigma^2: the priors' SDs for all files' shift and for one file's, and the widths.
+_SHIFT_SD, _FILE_SD = 1.2, 0.3
+_NARROWEST, _TYPICAL_WIDTH, _LOG_WIDTH_SD = 0.2, 0.5, 0.6
+_FAINTEST = 1e-4
+MOST_FILES = 48
+"""With more files than this, none has a shift of its own."""
+
+
+class ErrorPrior(NamedTuple):
+    """One file's."""
+
+    log_variances: Floats
+    stated: Floats | None
+    """The weight of each cell, where the user stated the error."""
+    centre: float
+    uncertainty: float
+
+    @classmethod
+    def of(cls, camera: Camera, kinds: Kinds) -> "ErrorPrior":
+        cells, scales = LATTICE_STEP * (np.arange(ERROR_CELLS) - ERROR_CELLS // 2), kinds.scales
+        if camera.sigma and camera.sigma_source == "stated":
+            centre = math.log(max(camera.sigma.typical**2, math.exp(scales.log_steps[0] - 12.0)))
+            weights = (cells == 0).astype(float)
+            if not isinstance(camera.sigma, Fixed):
+                edges = np.exp(0.5 * (centre + cells[1:] - LATTICE_STEP / 2))
+                weights = np.diff([0, *map(camera.sigma.cdf, edges), 1])
+            return cls(centre + cells, _trimmed(weights), centre, 0.0)
+        centre, uncertainty = scales.log_variance, _FILE_SD
+        if learned := camera.learned_sigma:
+            centre = 2 * math.log(learned.typical)
+            excess = special.polygamma(1, learned.shape) - special.polygamma(1, 3.0)
+            uncertainty = math.sqrt(_FILE_SD**2 + min(max(excess, 0.0), 1.0))
+        # An error that calibration could not see may still matter to thousands of tracks.
+        centre = max(centre, scales.log_steps[1] - 5.0)
+        # Files whose lattices line up share their interpolation.
+        whole_steps = round((centre - scales.log_variance) / LATTICE_STEP)
+        origin = scales.log_variance + LATTICE_STEP * whole_steps
+        return cls(origin + cells, None, centre, uncertainty)
+
+
+def _trimmed(weights: Floats) -> Floats:
+    weights = np.where(weights > _FAINTEST * weights.max(), weights, 0.0)
+    return weights / weights.sum()
+
+
+@dataclass(frozen=True, eq=False)
+class Hierarchy:
+    """The coefficients are those of D, the error's shift and width, then each file's shift."""
+
+    kinds: Kinds
+    files: Sequence[str]
+
+    @cached_property
+    def basis(self) -> Floats:
+        """Per model, D and coefficient: the change of the log density."""
+        log_diffusions, models = self.kinds.log_diffusions, self.kinds.models
+        moves = np.array([model.msd is not None or model.drift for model in models], dtype=float)
+        shared, own = (_modes(log_diffusions, terms) for terms in (_SHARED_TERMS, _OWN_TERMS))
+        alone = np.eye(len(models))[:, np.flatnonzero(moves) if moves.sum() > 1 else []]
+        terms = np.hstack([np.kron(moves[:, None], shared), np.kron(alone, own)])
+        return terms.reshape(len(models), len(log_diffusions), -1)
+
+    @property
+    def n_diffusion(self) -> int:
+        return self.basis.shape[2]
+
+    @cached_property
+    def own_shifts(self) -> dict[str, int]:
+        files = self.files if 1 < len(self.files) <= MOST_FILES else []
+        return {name: self.n_diffusion + 2 + index for index, name in enumerate(files)}
+
+    def __len__(self) -> int:
+        return self.n_diffusion + 2 + len(self.own_shifts)
+
+    def log_densities(self, coefficients: Floats) -> Floats:
+        """Per model and D, up to a constant."""
+        return self.basis @ coefficients[: self.n_diffusion]
+
+    def densities(self, coefficients: Floats) -> Floats:
+        """Per kind, the probability of each D."""
+        logs = self.log_densities(coefficients)[self.kinds.label]
+        return special.softmax(np.where(self.kinds.visible, logs, -np.inf), axis=1)
+
+    def error(self, coefficients: Floats, file: str, prior: ErrorPrior) -> tuple[Floats, Floats]:
+        """The probability of each error in a file, and the slope of its log in each coefficient."""
+        slopes = np.zeros((ERROR_CELLS, len(self)))
+        if prior.stated is not None:
+            return prior.stated, slopes
+        shifts = np.zeros(len(self))
+        shifts[self.n_diffusion] = _SHIFT_SD
+        if file in self.own_shifts:
+            shifts[self.own_shifts[file]] = prior.uncertainty
+        excess = _TYPICAL_WIDTH * math.exp(_LOG_WIDTH_SD * coefficients[self.n_diffusion + 1])
+        width = math.hypot(_NARROWEST, excess)
+        distance = (prior.log_variances - prior.centre - shifts @ coefficients) / width
+        weights = _trimmed(special.softmax(-0.5 * distance**2))
+        slopes += np.outer(distance / width, shifts)
+        slopes[:, self.n_diffusion + 1] = distance**2 * (excess / width) ** 2 * _LOG_WIDTH_SD
+        return weights, slopes - weights @ slopes
+
+
+def _modes(places: Floats, terms: Sequence[tuple[float, float]]) -> Floats:
+    """The principal components of a Gaussian process, without its constant."""
+    apart = np.subtract.outer(places, places)
+    covariance = sum(sd**2 * np.exp(-0.5 * (apart / length) ** 2) for sd, length in terms)
+    centring = np.eye(len(places)) - 1 / len(places)
+    variances, directions = np.linalg.eigh(centring @ covariance @ centring)
+    kept = variances > _SMALLEST_VARIANCE
+    return directions[:, kept] * np.sqrt(variances[kept])

@@ -1,0 +1,143 @@
+"""The posterior of a population.
+
+A sample of the tracks finds its mode. One pass over all of them then gives the likelihood around
+it, in which the coefficients are integrated out and the weights sampled.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from bard.ensemble.census import Census, members_of
+from bard.ensemble.hierarchy import Hierarchy
+from bard.ensemble.kinds import Kinds
+from bard.ensemble.sampler import Likelihood, draw_weights
+from bard.ensemble.scores import Guess, Piece, Totals, pieces_of, sample_pieces
+from bard.ensemble.search import most_probable, quadratic, without_coefficients
+from bard.evidence.fit import default_workers
+from bard.result import AnalysedFile
+from bard.tracks import Floats
+
+MOST_INFORMATION = 20_000
+"""Intervals stop narrowing at this many tracks: no model is exact enough for more."""
+_SAMPLE, _TELLING = 3000, 192
+_IN_FLIGHT = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Inference:
+    census: Census
+    guess: Guess
+    totals: Totals
+    scores_by_file: dict[str, Floats]
+    weights: Floats
+    """Per draw and kind."""
+    coefficients: Floats
+    """Per draw."""
+
+    @property
+    def kinds(self) -> Kinds:
+        return self.guess.hierarchy.kinds
+
+    @property
+    def power(self) -> float:
+        return _power(self.census)
+
+    @cached_property
+    def mean(self) -> Guess:
+        return Guess(self.guess.hierarchy, self.weights.mean(0), self.coefficients.mean(0))
+
+    @cached_property
+    def _deviations(self) -> Floats:
+        return (self.coefficients - self.mean.coefficients)[:, : self.guess.hierarchy.n_diffusion]
+
+    @cached_property
+    def fractions(self) -> Floats:
+        """Per draw and model."""
+        return self.weights @ self.kinds.in_label.T
+
+    @cached_property
+    def rises(self) -> Floats:
+        """Per draw, model and D: the log density less its mean, up to a constant."""
+        return np.tensordot(self._deviations, self.guess.hierarchy.basis, (1, 2))
+
+    @cached_property
+    def cells(self) -> Floats:
+        """Per draw, model and D: the fraction of tracks.
+
+        It is linear in the coefficients: their draws are too wide where there are no tracks at all.
+        """
+        mean_rises = self._deviations @ self.mean.mean_basis.T
+        by_cell = self.kinds.in_label[:, :, None] * self.mean.densities
+        at_mean = np.tensordot(self.weights, by_cell, (1, 1))
+        losses = np.tensordot(self.weights * mean_rises, by_cell, (1, 1))
+        return at_mean * (1 + self.rises) - losses
+
+
+@contextmanager
+def threads(workers: int | None) -> Iterator[Executor]:
+    """The products here are small, and threads of BLAS would only spin."""
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(workers or default_workers()) as pool:
+        yield pool
+
+
+def infer(
+    files: Mapping[str, AnalysedFile], census: Census, kinds: Kinds, seed: int, workers: int | None
+) -> Inference:
+    """Holds one file at a time."""
+    hierarchy, rng = Hierarchy(kinds, list(census.counts)), np.random.default_rng(seed)
+    with threads(workers) as pool:
+        guess = most_probable(
+            hierarchy, sample_pieces(files, census, hierarchy, _SAMPLE, pool), pool
+        )
+        totals, by_file, telling = _all_tracks(files, census, guess, pool)
+        power, n_kinds = _power(census), len(kinds)
+        slope, curvature = quadratic(guess, totals, power)
+        slope, reduced, step, response = without_coefficients(slope, curvature, n_kinds)
+        rows = telling[:, :n_kinds] + telling[:, n_kinds:] @ response
+        shifts = telling[:, n_kinds:] @ step
+        slope -= power * (1 - shifts) @ rows
+        reduced -= power * rows.T @ rows
+        likelihood = Likelihood(guess.weights, slope, reduced, rows, 1 + shifts, power)
+        weights = draw_weights(kinds, likelihood, rng)
+        root = np.linalg.cholesky(curvature[n_kinds:, n_kinds:])
+        noise = rng.standard_normal((len(weights), len(step)))
+        noise = (noise - noise.mean(axis=0)) @ np.linalg.inv(root)
+        coefficients = guess.coefficients + step + (weights - guess.weights) @ response.T + noise
+    return Inference(census, guess, totals, by_file, weights, coefficients)
+
+
+def _power(census: Census) -> float:
+    return min(MOST_INFORMATION / census.n_tracks, 1.0)
+
+
+def _all_tracks(
+    files: Mapping[str, AnalysedFile], census: Census, guess: Guess, pool: Executor
+) -> tuple[Totals, dict[str, Floats], Floats]:
+    """The totals, each file's scores, and the scores of the tracks that weigh most."""
+
+    def summed(call: Callable[[], Piece]) -> tuple[Totals, Floats]:
+        return Totals.of(guess, call())
+
+    n_kinds, by_file = len(guess.weights), {}
+    totals: list[Totals] = []
+    telling = np.empty((0, n_kinds + len(guess.coefficients)))
+    # A weight's posterior SD is at most about this, and a score turns it into a track's change.
+    spreads = np.sqrt(guess.weights + 1 / census.n_tracks)
+    for name in census.counts:
+        file = files[name]
+        calls = list(pieces_of(name, file, members_of(file), guess.hierarchy))
+        by_file[name] = np.zeros(telling.shape[1])
+        for first in range(0, len(calls), _IN_FLIGHT):
+            parts, scores = zip(*pool.map(summed, calls[first : first + _IN_FLIGHT]), strict=True)
+            by_file[name] += sum(part.scores for part in parts)
+            totals = [Totals.sum([*totals, *parts])]
+            telling = np.vstack([telling, *scores])
+            leverage = (((telling[:, :n_kinds] - 1) * spreads) ** 2).sum(axis=1)
+            telling = telling[np.argsort(-leverage, kind="stable")[:_TELLING]]
+    return totals[0], by_file, telling
