@@ -79,12 +79,7 @@ class Result:
     @property
     def units(self) -> dict[str, str]:
         """Of length, of time, and of each parameter's column."""
-        of_parameters = {
-            f"{model.name}_{name}": model.unit(name, self.length_unit, self.time_unit)
-            for model in self.models
-            for name in model.parameters
-        }
-        return {"length": self.length_unit, "time": self.time_unit, **of_parameters}
+        return units_of(self.models, self.length_unit, self.time_unit)
 
     def bayes_factor(self, model: str, against: str, log: bool = False) -> "pd.Series[float]":
         """P(d|model) / P(d|against) for each row of the table; with `log`, its natural log."""
@@ -127,3 +122,12 @@ class Result:
         with np.errstate(over="ignore", invalid="ignore"):
             ratio = first.to_numpy() - second.to_numpy() + log_prior
             return pd.Series(ratio if log else np.exp(ratio), self.table.index)
+
+
+def units_of(models: tuple[Model, ...], length: str, time: str) -> dict[str, str]:
+    of_parameters = {
+        f"{model.name}_{name}": model.unit(name, length, time)
+        for model in models
+        for name in model.parameters
+    }
+    return {"length": length, "time": time, **of_parameters}

@@ -90,6 +90,10 @@ class Tracks:
 
     def to_frame(self) -> pd.DataFrame:
         """Every point: file, track_id, frame, t, x[, y[, z]], and x_err... where stated."""
+        return pd.DataFrame(self.to_columns())
+
+    def to_columns(self) -> dict[str, NDArray[Any]]:
+        """The same, as plain arrays."""
         columns = {
             "file": np.repeat(self.file, self.n_points),
             "track_id": np.repeat(self.track_id, self.n_points),
@@ -99,7 +103,7 @@ class Tracks:
         }
         if self.precision is not None:
             columns |= {f"{axis}_err": sd for axis, sd in zip(AXES, self.precision.T, strict=False)}
-        return pd.DataFrame(columns)
+        return columns
 
     def select(self, which: NDArray[Any] | Sequence[int] | slice) -> Self:
         """The tracks picked by a mask, a slice or positions that keep the recordings in order."""

@@ -157,7 +157,6 @@ def test_ready_made_curves(run, refusal, tracks, headings, scales, dialect, opti
     saved[list(headings)] = (curves[["tau", "msd"]] * list(scales)).round(12)
     saved.to_csv("curves.csv", index=False, **dialect)
     assert "add --likelihood msd" in refusal("analyze curves.csv")
-    assert "separately" in refusal(f"analyze curves.csv tracks.csv --likelihood msd {options}")
     assert "6 MSD curves" in run(f"analyze curves.csv --likelihood msd --exposure 0.03 {options}")
     expected = bard.analyze(curves, likelihood="msd").table
     assert_same_probabilities(ranking(), expected)

@@ -24,7 +24,7 @@ def result(tracks):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def read_exactly(path, like):
@@ -33,16 +33,16 @@ def read_exactly(path, like):
     return pd.read_csv(path, converters=dict.fromkeys(floats, lambda text: float(text or "nan")))
 
 
-def test_the_ranking_keeps_every_digit(tmp_path, result, tracks):
-    written = storage.save(result, tmp_path / "new" / "folder", tracks)
-    assert sorted(written) == sorted((tmp_path / "new" / "folder").iterdir())
+def test_the_ranking_keeps_every_digit(tmp_path, result):
+    written = storage.save_result(result, tmp_path / "new" / "folder")
+    assert sorted(written) == sorted((tmp_path / "new" / "folder").glob("*.*"))
     saved = read_exactly(written[0], result.table)
     expected = result.table.replace("", np.nan)
     pd.testing.assert_frame_equal(saved, expected, check_dtype=False, check_exact=True)
 
 
 def test_extreme_floats_survive_across_chunks(tmp_path, monkeypatch):
-    monkeypatch.setattr(storage, "_CELLS_PER_CHUNK", 8)
+    monkeypatch.setattr(storage.sheets, "_CELLS_PER_CHUNK", 8)
     values = np.array([np.nan, np.inf, -np.inf, 5e-324, -1e300, 0.1 + 0.2, 0.0])
     table = pd.DataFrame({"a": values, "b": values[::-1], "n": range(7), "c": values})
     storage.save_table(table, tmp_path / "table.csv")
@@ -84,36 +84,37 @@ def test_positions_reload_with_their_ids_and_units(tmp_path, units):
 
 def test_new_results_replace_all_of_the_old(tmp_path, result, tracks):
     (tmp_path / "notes.txt").write_text("mine")
-    storage.save(result, tmp_path, tracks)
-    storage.save(result, tmp_path, None, {"run": 2})
-    assert set(contents(tmp_path)) == {"notes.txt", "ranking.csv", "summary.json"}
+    storage.save_result(result, tmp_path)
+    storage.save_result(bard.analyze(bard.msd(tracks), likelihood="msd"), tmp_path, {"run": 2})
+    [part] = (tmp_path / "bard-parts").iterdir()
+    assert set(contents(tmp_path)) == {"notes.txt", "ranking.csv", "summary.json", part.name}
     assert json.loads((tmp_path / "summary.json").read_bytes())["settings"]["run"] == 2
 
 
 @pytest.mark.parametrize("name", storage.OUTPUTS)
 @pytest.mark.parametrize("beside_results", [False, True])
-def test_a_users_file_is_never_replaced(tmp_path, result, tracks, name, beside_results):
+def test_a_users_file_is_never_replaced(tmp_path, result, name, beside_results):
     if beside_results:
-        storage.save(result, tmp_path, tracks)
+        storage.save_result(result, tmp_path)
     (tmp_path / name).write_text("mine")
     before = contents(tmp_path)
     with pytest.raises(bard.BardError, match="not written by bard"):
-        storage.save(result, tmp_path, tracks)
+        storage.save_result(result, tmp_path)
     assert contents(tmp_path) == before
 
 
-def test_a_link_is_not_written_through(tmp_path, result, tracks):
+def test_a_link_is_not_written_through(tmp_path, result):
     mine, link = tmp_path / "mine.csv", tmp_path / "ranking.csv"
     mine.write_text("mine")
     link.symlink_to(mine)
     with pytest.raises(bard.BardError):
-        storage.save(result, tmp_path, tracks)
+        storage.save_result(result, tmp_path)
     with pytest.raises(bard.BardError):
         storage.save_table(result.table, link)
     assert link.is_symlink() and mine.read_text() == "mine"
 
 
-STEPS = [(os, "fsync", n) for n in range(2)] + [(Path, "replace", n) for n in range(6)]
+STEPS = [(os, "fsync", n) for n in range(4)] + [(Path, "replace", n) for n in range(7)]
 
 
 @pytest.mark.parametrize(("owner", "name", "successes"), STEPS)
@@ -122,9 +123,9 @@ STEPS = [(os, "fsync", n) for n in range(2)] + [(Path, "replace", n) for n in ra
     [(OSError(errno.ENOSPC, "disk full"), bard.BardError), (KeyboardInterrupt, KeyboardInterrupt)],
 )
 def test_a_failure_midway_leaves_earlier_results_whole(
-    tmp_path, monkeypatch, result, tracks, owner, name, successes, fault, raised
+    tmp_path, monkeypatch, result, owner, name, successes, fault, raised
 ):
-    storage.save(result, tmp_path, tracks)
+    storage.save_result(result, tmp_path)
     before, original, calls = contents(tmp_path), getattr(owner, name), []
 
     def failing(*arguments):
@@ -135,5 +136,5 @@ def test_a_failure_midway_leaves_earlier_results_whole(
 
     monkeypatch.setattr(owner, name, failing)
     with pytest.raises(raised):
-        storage.save(replace(result, table=result.table[:1]), tmp_path, bard.simulate("immobile"))
+        storage.save_result(replace(result, table=result.table[:1]), tmp_path)
     assert contents(tmp_path) == before

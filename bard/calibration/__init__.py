@@ -4,7 +4,7 @@ Each is chosen by the marginal likelihood of a sample of tracks under the defaul
 not depend on which models or priors the user then ranks.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, Literal, NamedTuple
@@ -12,10 +12,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from bard.calibration import marginal
-from bard.calibration.sample import draw
+from bard.calibration.sample import count_usable, draw
 from bard.errors import BardError
 from bard.evidence.statements import checked
-from bard.likelihood.steps import OK, Steps
+from bard.likelihood.steps import Steps
 from bard.priors import Fixed, InverseGammaVariance, Prior, is_number
 
 Source = Literal["stated", "learned", "assumed", "free"]
@@ -110,12 +110,19 @@ class Calibration:
         return replace(camera, exposure_source="learned") if learned else camera
 
 
-def calibrate(files: Sequence[Steps], error: StatedError, workers: int) -> Calibration:
-    """One camera learned from all the given files."""
-    samples = draw(files, *_SEARCH_SAMPLE)
+def calibrate(
+    files: Iterable[Steps], error: StatedError, workers: int, n_usable: int | None = None
+) -> Calibration:
+    """One camera for all the files. Given the sum of `count_usable`, it holds one at a time."""
+    if n_usable is None:
+        files = list(files)
+        n_usable = sum(map(count_usable, files))
+    samples, final = [], []
+    for steps in files:
+        samples += draw(steps, n_usable, *_SEARCH_SAMPLE)
+        final += draw(steps, n_usable, *_FINAL_SAMPLE)
     n_steps = sum(sample.steps.n_steps[sample.members].sum() for sample in samples)
-    n_ranked = sum((steps.status == OK).sum() for steps in files)
-    learn = error.learn and n_ranked >= _FEWEST_TRACKS and n_steps >= _FEWEST_STEPS
+    learn = error.learn and n_usable >= _FEWEST_TRACKS and n_steps >= _FEWEST_STEPS
 
     @cache
     def score(share: float, ratio: float) -> float:
@@ -124,7 +131,7 @@ def calibrate(files: Sequence[Steps], error: StatedError, workers: int) -> Calib
         return marginal.with_error(samples, share, ratio, error.sigma, workers)
 
     share, ratio, told_apart = 1.0, error.axial_ratio or 1.0, False
-    find_ratio = bool(samples) and files[0].tracks.dim == 3 and not error.axial_ratio
+    find_ratio = bool(samples) and samples[0].steps.tracks.dim == 3 and not error.axial_ratio
     if find_ratio:
         ratio = _best_ratio(partial(score, 1.0))
     if any(sample.steps.tracks.recordings[0].exposure is None for sample in samples):
@@ -134,7 +141,7 @@ def calibrate(files: Sequence[Steps], error: StatedError, workers: int) -> Calib
 
     found: dict[str, Any] = {}
     if learn:
-        sigma, _ = marginal.with_learned_error(draw(files, *_FINAL_SAMPLE), share, ratio, workers)
+        sigma, _ = marginal.with_learned_error(final, share, ratio, workers)
         found |= {"sigma": sigma, "sigma_source": "learned"}
     if find_ratio and ratio != 1:
         found |= {"axial_ratio": ratio, "axial_source": "learned"}

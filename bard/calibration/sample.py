@@ -1,6 +1,5 @@
 """The stretches of track that a camera is learned from."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -27,16 +26,18 @@ class Sample(NamedTuple):
         return self.steps.with_camera(exposure, axial_ratio)
 
 
-def draw(files: Sequence[Steps], most_pieces: int, most_steps: int) -> list[Sample]:
-    """A sample of each file, in proportion to its tracks."""
-    usable = [np.flatnonzero(steps.status == OK) for steps in files]
-    total = sum(map(len, usable))
-    samples = [
-        _pieces(steps, rows, -(-most_pieces * len(rows) // total), most_steps * len(rows) / total)
-        for steps, rows in zip(files, usable, strict=True)
-        if len(rows)
-    ]
-    return [sample for sample in samples if len(sample.members)]
+def count_usable(steps: Steps) -> int:
+    return int((steps.status == OK).sum())
+
+
+def draw(steps: Steps, n_usable: int, most_pieces: int, most_steps: int) -> list[Sample]:
+    """A file's share of a sample from `n_usable` tracks in all; none if it has nothing to give."""
+    rows = np.flatnonzero(steps.status == OK)
+    if not len(rows):
+        return []
+    most = -(-most_pieces * len(rows) // n_usable)
+    sample = _pieces(steps, rows, most, most_steps * len(rows) / n_usable)
+    return [sample] if len(sample.members) else []
 
 
 def _pieces(steps: Steps, usable: Integers, most: int, most_steps: float) -> Sample:

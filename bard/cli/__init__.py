@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from bard.cli import terminal
 from bard.errors import BardError
 
-FAILED, BAD_USAGE, CLOSED_PIPE = 1, 2, 141
+FAILED, BAD_USAGE, SOME_FAILED, CLOSED_PIPE = 1, 2, 3, 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -56,8 +56,7 @@ def _run(arguments: Sequence[str]) -> int:
         command, bound, _ = app.parse_args(arguments, print_error=False, exit_on_error=False)
     except CycloptsError as error:
         return _fail(" ".join(str(error).split()), BAD_USAGE)
-    command(*bound.args, **bound.kwargs)
-    return 0
+    return command(*bound.args, **bound.kwargs) or 0
 
 
 def _fail(message: str, status: int = FAILED) -> int:

@@ -1,18 +1,38 @@
 """What the user sees while waiting."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from numba.core import event
 
-from bard.cli.terminal import tell
+from bard.batch import Batch, Job
+from bard.cli.options import Computing
+from bard.cli.terminal import tell, with_option_names
+from bard.storage import Stored
+
+
+def run_batch(
+    sources: Sequence[str], folder: Path, job: Job, computing: Computing, keep: Sequence[Path]
+) -> tuple[Batch, Stored]:
+    """With a progress bar, and a line for each input as it fails."""
+
+    def on_failure(message: str) -> None:
+        tell(f"bard: left out {with_option_names(message)}")
+
+    batch = Batch(job, folder, computing.workers, computing.cluster, on_failure)
+    with showing_progress(1) as advance:
+        stored = batch.run(sources, advance, keep)
+    if batch.n_reused:
+        tell(f"Reused {batch.n_reused:,} of {len(batch.inputs):,} input(s) from an earlier run.")
+    return batch, stored
 
 
 @contextmanager
-def showing_progress(n_tracks: int) -> Iterator[Callable[[float], None] | None]:
+def showing_progress(total: float) -> Iterator[Callable[[float], None] | None]:
     """Gives the function that advances a bar, if stderr is a terminal."""
     with event.install_listener("numba:compile", _CompilationNotice()):
         if not (sys.stderr and sys.stderr.isatty()):
@@ -23,7 +43,7 @@ def showing_progress(n_tracks: int) -> Iterator[Callable[[float], None] | None]:
 
         columns = (*Progress.get_default_columns()[:-1], TimeElapsedColumn())
         with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-            yield partial(bar.advance, bar.add_task("Ranking tracks", total=n_tracks))
+            yield partial(bar.advance, bar.add_task("Ranking tracks", total=total))
 
 
 class _CompilationNotice(event.Listener):

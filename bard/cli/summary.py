@@ -1,16 +1,16 @@
 """The summary that `bard analyze` prints. Its length does not grow with the number of files."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
-
-import pandas as pd
+from typing import Any
 
 from bard.cli.terminal import with_option_names
 from bard.likelihood.steps import FEWEST_STEPS, OK, TOO_SHORT
 from bard.models import Model
 from bard.ranking import DECISIVE, UNDECIDED
-from bard.result import Result
+from bard.storage.overview import Overview
 from bard.tracks import FILE_UNIT, FRAME, MICROMETRE, PIXEL, SECOND
 
 _MOST_NOTES = 5
@@ -23,75 +23,82 @@ _SOURCES_IN_WORDS = {
 }
 
 
-def summary_lines(result: Result, written: Sequence[Path], from_curves: bool) -> Iterator[str]:
-    ranked = result.table[result.table["status"] == OK]
-    yield _what_was_read(result, from_curves)
-    yield from _units(result)
-    yield from _notes(result)
-    yield from _not_ranked(result.table)
-    if ranked.empty:
+def summary_lines(
+    overview: Overview, failures: Mapping[str, str], written: Sequence[Path]
+) -> Iterator[str]:
+    n_ranked = overview.counts["status"][OK]
+    yield _what_was_read(overview)
+    if failures:
+        names = ", ".join(islice(failures, _MOST_NOTES)) + ", ..." * (len(failures) > _MOST_NOTES)
+        yield f"Left out {_count(len(failures), 'input')} (see summary.json for why): {names}"
+    yield from _units(overview)
+    yield from _notes(overview)
+    yield from _not_ranked(overview)
+    if not n_ranked:
         yield from ("", "No track could be ranked. The status column gives each one's reason.")
     else:
-        yield from _camera(result)
+        yield from _camera(overview)
         yield ""
-        yield from _one_track(result, ranked) if len(ranked) == 1 else _verdicts(result, ranked)
+        yield from _one_track(overview) if n_ranked == 1 else _verdicts(overview, n_ranked)
     yield ""
     yield f"Results are in {written[0].parent}: {', '.join(path.name for path in written)}"
 
 
-def _what_was_read(result: Result, from_curves: bool) -> str:
-    table, files = result.table, list(result.files)
+def _what_was_read(overview: Overview) -> str:
+    kind, files = overview.stored.kind, list(overview.stored)
+    n_tracks = sum(overview.n_tracks.values())
     where = files[0] if len(files) == 1 else _count(len(files), "file")
-    if from_curves:
-        return f"Read {_count(len(table), 'MSD curve')}, taken as {result.dim}-D, from {where}."
-    points = _count(table["n_points"].sum(), "point")
-    return f"Read {_count(len(table), 'track')} ({points}, {result.dim}-D) from {where}."
+    if not kind.has_tracks:
+        return f"Read {_count(n_tracks, 'MSD curve')}, taken as {kind.dim}-D, from {where}."
+    points = _count(overview.n_points, "point")
+    return f"Read {_count(n_tracks, 'track')} ({points}, {kind.dim}-D) from {where}."
 
 
-def _units(result: Result) -> Iterator[str]:
-    length, time = (_UNITS_IN_WORDS.get(u, u) for u in (result.length_unit, result.time_unit))
+def _units(overview: Overview) -> Iterator[str]:
+    kind = overview.stored.kind
+    length, time = (_UNITS_IN_WORDS.get(u, u) for u in (kind.length_unit, kind.time_unit))
     line = f"Units: length in {length}, time in {time}"
-    if result.time_unit == SECOND:
-        line += f" ({_span(f.recording.frame_interval for f in result.files.values())} s per frame)"
+    if kind.time_unit == SECOND:
+        line += f" ({_span(f.frame_interval for f in overview.recordings.values())} s per frame)"
     yield line + "."
     fixes = []
-    if result.length_unit != MICROMETRE:
-        fixes.append("--pixel-size" + " (or --length-unit)" * (result.length_unit == FILE_UNIT))
-    if result.time_unit != SECOND:
+    if kind.length_unit != MICROMETRE:
+        fixes.append("--pixel-size" + " (or --length-unit)" * (kind.length_unit == FILE_UNIT))
+    if kind.time_unit != SECOND:
         fixes.append("--frame-interval")
     if fixes:
         yield f"  Not calibrated: for results in µm and s, give {' and '.join(fixes)}."
 
 
-def _notes(result: Result) -> Iterator[str]:
+def _notes(overview: Overview) -> Iterator[str]:
     files_with = defaultdict(list)
-    for name, file in result.files.items():
-        for note in file.recording.notes:
+    for name, recording in overview.recordings.items():
+        for note in recording.notes:
             files_with[note].append(name)
     commonest = sorted(files_with.items(), key=lambda item: -len(item[1]))
     for note, names in commonest[:_MOST_NOTES]:
         where = names[0] if len(names) == 1 else _count(len(names), "file")
-        yield f"Note{f' on {where}' * (len(result.files) > 1)}: {with_option_names(note)}"
+        yield f"Note{f' on {where}' * (len(overview.stored) > 1)}: {with_option_names(note)}"
     if rest := commonest[_MOST_NOTES:]:
         yield f"  See summary.json for {_count(len(rest), 'more note')}."
 
 
-def _not_ranked(table: pd.DataFrame) -> Iterator[str]:
-    for reason, count in table["status"].value_counts().items():
+def _not_ranked(overview: Overview) -> Iterator[str]:
+    for reason, count in overview.counts["status"].most_common():
         detail = f" (fewer than {FEWEST_STEPS + 1} points)" * (reason == TOO_SHORT)
         if reason != OK:
             yield f"Not ranked: {_count(count, 'track')}, {reason}{detail}."
 
 
-def _camera(result: Result) -> Iterator[str]:
-    cameras = result.cameras.values()
+def _camera(overview: Overview) -> Iterator[str]:
+    kind, cameras = overview.stored.kind, overview.cameras.values()
     errors = [(camera.sigma_source, camera.localization_error) for camera in cameras]
-    yield _by_source("Localisation error", errors, result.length_unit)
-    if result.dim == 3:
+    yield _by_source("Localisation error", errors, kind.length_unit)
+    if kind.dim == 3:
         ratios = [(camera.axial_source, camera.axial_ratio) for camera in cameras]
         yield _by_source("Error along z", ratios, "times that")
     exposures = [(camera.exposure_source, camera.exposure) for camera in cameras]
-    yield _by_source("Exposure", exposures, result.time_unit)
+    yield _by_source("Exposure", exposures, kind.time_unit)
 
 
 def _by_source(title: str, per_file: Sequence[tuple[str, float | None]], unit: str) -> str:
@@ -104,55 +111,56 @@ def _by_source(title: str, per_file: Sequence[tuple[str, float | None]], unit: s
     return f"{title}: {'; '.join(parts)}."
 
 
-def _verdicts(result: Result, ranked: pd.DataFrame) -> Iterator[str]:
-    models = {model.name: model for model in result.models}
-    names = list(dict.fromkeys([*models, UNDECIDED, *ranked["verdict"].unique()]))
+def _verdicts(overview: Overview, n_ranked: int) -> Iterator[str]:
+    models, counts = {model.name: model for model in overview.stored.models}, overview.counts
+    medians = {column: median.value for column, median in overview.medians.items()}
+    names = list(dict.fromkeys([*models, UNDECIDED, *counts["verdict"]]))
     width = max(map(len, names))
     # Brownian motion is seldom decisive, as other models contain it: verdicts alone would hide it.
     yield f"{'':<{width + 2}}{'Best model':>14}{'Verdict':>14}  Medians, by verdict"
     for name in names:
-        rows = ranked[ranked["verdict"] == name]
         detail = f"no model reaches a probability of {DECISIVE:g}" * (name == UNDECIDED)
-        if name in models and len(rows):
-            detail = ", ".join(_estimates(result, models[name], rows))
+        if name in models and counts["verdict"][name]:
+            detail = ", ".join(_estimates(overview, models[name], medians))
         best, decided = (
-            f"{count:,} {count / len(ranked):>4.0%}"
-            for count in ((ranked["best_model"] == name).sum(), len(rows))
+            f"{count:,} {count / n_ranked:>4.0%}"
+            for count in (counts["best_model"][name], counts["verdict"][name])
         )
         yield f"  {name:<{width}}{best * (name in models):>14}{decided:>14}  {detail}".rstrip()
     yield "These counts are not the fractions of the population: a short track often"
     yield "looks like another kind of motion, and only these models were compared."
 
 
-def _one_track(result: Result, ranked: pd.DataFrame) -> Iterator[str]:
-    row = ranked.iloc[0]
+def _one_track(overview: Overview) -> Iterator[str]:
+    row = overview.first_ranked
     why = f" (no model reaches a probability of {DECISIVE:g})" * (row["verdict"] == UNDECIDED)
     yield f"Verdict for track {row['track_id']}: {row['verdict']}{why}."
-    models = sorted(result.models, key=lambda model: -row[f"p_{model.name}"])
+    models = sorted(overview.stored.models, key=lambda model: -row[f"p_{model.name}"])
     width = max(len(model.name) for model in models)
     yield "Probabilities among the models that were compared:"
     for model in models:
         yield f"  {model.name:<{width}}  {row[f'p_{model.name}']:.3f}"
     yield f"If it is {models[0].name} (medians and 95% intervals):"
-    yield from (f"  {text}" for text in _estimates(result, models[0], ranked, intervals=True))
+    yield from (f"  {text}" for text in _estimates(overview, models[0], row, intervals=True))
 
 
 def _estimates(
-    result: Result, model: Model, rows: pd.DataFrame, intervals: bool = False
+    overview: Overview, model: Model, row: Mapping[str, Any], intervals: bool = False
 ) -> Iterator[str]:
     for name in model.parameters:
         is_apparent = name == "D" and model.amplitude != "D"
         if not intervals and (is_apparent or (name == "sigma" and model.msd)):
             continue
         column = f"{model.name}_{name}"
-        median, low, high = (rows[column + end].median() for end in ("", "_lo", "_hi"))
-        unit = result.units[column].replace(FILE_UNIT, f"({FILE_UNIT})")
+        median, high = row[column], row[f"{column}_hi"]
+        low = row[f"{column}_lo"] if intervals else high
+        unit = overview.units[column].replace(FILE_UNIT, f"({FILE_UNIT})")
         label = "localisation error" if name == "sigma" else "apparent " * is_apparent + name
         flag = f"{model.name}_D_is_upper_limit"
-        if name in ("D", model.amplitude) and flag in rows and rows[flag].mean() > 0.5:
+        if name in ("D", model.amplitude) and row.get(flag, 0) > 0.5:
             yield f"{label} < {high:.3g} {unit}".rstrip()
         else:
-            interval = f" ({low:.3g} to {high:.3g})" * bool(intervals and low < high)
+            interval = f" ({low:.3g} to {high:.3g})" * bool(low < high)
             yield f"{label} = {median:.3g} {unit}".rstrip() + interval
 
 
