@@ -22,7 +22,7 @@ Source = Literal["stated", "learned", "assumed", "free"]
 
 _FEWEST_TRACKS, _FEWEST_STEPS = 8, 200
 # In pieces of track and in steps. Exposure needs few; the error's median needs more.
-_SEARCH_SAMPLE, _FINAL_SAMPLE = (192, 12_000), (1024, 40_000)
+_SEARCH_SAMPLE, _FINAL_SAMPLE = (256, 12_000), (1024, 40_000)
 # How much likelier, in logs, the data must be to overturn a full-frame exposure and equal errors.
 _FULL_FRAME_ODDS, _EQUAL_ERROR_ODDS = 1.5, 3.0
 _AXIAL_RATIOS = (1 / 8, 32)
@@ -119,16 +119,22 @@ def calibrate(
         n_usable = sum(map(count_usable, files))
     samples, final = [], []
     for steps in files:
-        samples += draw(steps, n_usable, *_SEARCH_SAMPLE)
-        final += draw(steps, n_usable, *_FINAL_SAMPLE)
+        drawn = draw(steps, n_usable, *_SEARCH_SAMPLE)
+        samples += drawn
+        wants_more = error.learn and not (drawn and drawn[0].is_complete)
+        final += draw(steps, n_usable, *_FINAL_SAMPLE) if wants_more else drawn
     n_steps = sum(sample.steps.n_steps[sample.members].sum() for sample in samples)
     learn = error.learn and n_usable >= _FEWEST_TRACKS and n_steps >= _FEWEST_STEPS
+
+    with_learned_error = cache(partial(marginal.with_learned_error, samples))
 
     @cache
     def score(share: float, ratio: float) -> float:
         if learn:
-            return marginal.with_learned_error(samples, share, ratio, workers)[1]
-        return marginal.with_error(samples, share, ratio, error.sigma, workers)
+            return with_learned_error(share, ratio)[1]
+        if error.sigma:
+            return marginal.with_stated_error(samples, share, ratio, error.sigma, workers)
+        return marginal.with_free_error(samples, share, ratio)
 
     share, ratio, told_apart = 1.0, error.axial_ratio or 1.0, False
     find_ratio = bool(samples) and samples[0].steps.tracks.dim == 3 and not error.axial_ratio
@@ -141,7 +147,10 @@ def calibrate(
 
     found: dict[str, Any] = {}
     if learn:
-        sigma, _ = marginal.with_learned_error(final, share, ratio, workers)
+        if not all(sample.is_complete for sample in samples):
+            sigma, _ = marginal.with_learned_error(final, share, ratio)
+        else:
+            sigma, _ = with_learned_error(share, ratio)
         found |= {"sigma": sigma, "sigma_source": "learned"}
     if find_ratio and ratio != 1:
         found |= {"axial_ratio": ratio, "axial_source": "learned"}

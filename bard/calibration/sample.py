@@ -15,9 +15,11 @@ _GOLDEN = (5**0.5 - 1) / 2
 class Sample(NamedTuple):
     steps: Steps
     members: Integers
-    """The pieces that can be ranked."""
+    """The pieces that can be ranked, with like ones adjacent."""
     longest_exposure: float
     """In frames."""
+    is_complete: bool
+    """Whether it holds every piece of its file."""
 
     def seen_with(self, share: float, axial_ratio: float) -> Steps:
         """With an exposure that is this share of the longest, unless the recording states one."""
@@ -69,4 +71,7 @@ def _pieces(steps: Steps, usable: Integers, most: int, most_steps: float) -> Sam
     )
     # The weights keep the whole file's scale, and so does sigma.
     cut = replace(Steps.of(sample), variances=steps.variances[rows if len(steps.variances) else []])
-    return Sample(cut, np.flatnonzero(cut.status == OK), steps.shortest_step)
+    members = np.flatnonzero(cut.status == OK)
+    members = members[np.lexsort((cut.n_steps[members], cut.is_plain[members]))]
+    is_complete = len(chosen) == len(number) and counts.max() < most
+    return Sample(cut, members, steps.shortest_step, bool(is_complete))
