@@ -63,7 +63,8 @@ def assert_as_in_python(sources, **options):
     loaded = bard.load_result(RESULTS)
     pd.testing.assert_frame_equal(loaded.table, expected.table, check_exact=True)
     assert loaded.cameras == expected.cameras
-    ranking = pd.read_csv(RESULTS / "ranking.csv")
+    ranking = pd.read_csv(RESULTS / "ranking.csv").astype({"misfit": object, "note": object})
+    ranking = ranking.fillna({"misfit": "", "note": ""})
     pd.testing.assert_frame_equal(ranking, expected.table, check_dtype=False)
     positions = bard.load(RESULTS / "positions.csv").to_frame()
     pd.testing.assert_frame_equal(positions, expected.tracks.to_frame())

@@ -14,6 +14,7 @@ import pandas as pd
 from bard.analysis import Method, analyze, check_options
 from bard.batch.inputs import Input, digest_of
 from bard.calibration.sample import count_usable
+from bard.ensemble.drift import without_drift
 from bard.errors import BardError
 from bard.likelihood.steps import Steps
 from bard.parallel import Progress
@@ -69,8 +70,10 @@ class Job:
     def steps(self, source: Input) -> list[Steps]:
         """What a shared camera is learned from."""
         tracks = self.read(source.path)
-        files = tracks.by_recording() if isinstance(tracks, Tracks) else []
-        return [Steps.of(file) for file in files if len(file)]
+        if not isinstance(tracks, Tracks):
+            return []
+        tracks = without_drift(tracks) if self.ranking.get("subtract_drift") else tracks
+        return [Steps.of(file) for file in tracks.by_recording() if len(file)]
 
     def survey(self, source: Input) -> tuple[Kind, int]:
         """Its kind, and how many of its tracks a camera can be learned from."""

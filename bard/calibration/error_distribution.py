@@ -11,11 +11,15 @@ from bard.compiled.lanes import LANE_NUMBERS, WIDTH, exp, largest, load, log, sp
 from bard.priors import InverseGammaVariance
 from bard.tracks import Floats
 
-# The greatest shape keeps the distribution wide, so that no track is held to the typical error.
-_SHAPES = np.array([0.5, 1.0, 2.0, 3.0])
-_MEAN_LOGS, _LOG_NORMALISERS = special.digamma(_SHAPES), special.gammaln(_SHAPES)
+# The narrow ones must be tried, or equal errors would favour a short exposure: it makes the error
+# small, and then the excess width costs less. `_weigh` takes them in pairs.
+_SHAPES = np.array([0.5, 1.0, 2.0, 4.0, 12.0, 48.0])
+# The answer stays wide all the same, so that no track is held to the typical error.
+_GREATEST_SHAPE = 3.0
+_LOG_MEDIANS = np.log(special.gammaincinv(_SHAPES, 0.5))
+_LOG_NORMALISERS = special.gammaln(_SHAPES)
 _VARIANCES = special.polygamma(1, _SHAPES)
-_TRIAL_SHAPES = np.geomspace(_SHAPES.max(), 0.1, 200)
+_TRIAL_SHAPES = np.geomspace(_GREATEST_SHAPE, 0.1, 200)
 _TRIAL_VARIANCES = special.polygamma(1, _TRIAL_SHAPES)
 _ZOOMS = 4
 _OUTLIERS, _FLOOR = 1e-3, 1e-12
@@ -55,9 +59,10 @@ def learn(likelihoods: Floats, log_variances: Floats) -> tuple[InverseGammaVaria
         np.zeros((n_models, _padded(n_tracks))),
         np.full(n_models, 1 / n_models),
     )
-    mean, variance, log_marginal = _zoom(likelihoods, log_variances, scratch)
+    log_median, variance, log_marginal = _zoom(likelihoods, log_variances, scratch)
     shape = float(np.interp(variance, _TRIAL_VARIANCES, _TRIAL_SHAPES))
-    return InverseGammaVariance(shape, math.exp(mean + special.digamma(shape))), log_marginal
+    scale = math.exp(log_median) * float(special.gammaincinv(shape, 0.5))
+    return InverseGammaVariance(shape, scale), log_marginal
 
 
 def _padded(count: int) -> int:
@@ -66,7 +71,7 @@ def _padded(count: int) -> int:
 
 @jit
 def _zoom(likelihoods: Floats, log_variances: Floats, scratch: _Scratch) -> tuple[float, ...]:
-    """Close in on the centre. Returns a new track's mean and variance, and the log marginal."""
+    """Close in on the median of ln sigma^2. Returns it, its spread squared and the log marginal."""
     weights = scratch.weights
     low, high = log_variances[0] + 2, log_variances[-1]
     mean = variance = log_marginal = 0.0
@@ -95,7 +100,7 @@ def _fill_masses(log_variances: Floats, low: float, spacing: float, masses: Floa
     log_cell = math.log(log_variances[1] - log_variances[0])
     for cell in range(len(log_variances)):
         for k in range(len(_SHAPES)):
-            x = spacing * load(LANE_NUMBERS, 0) + (low + _MEAN_LOGS[k] - log_variances[cell])
+            x = spacing * load(LANE_NUMBERS, 0) + (low + _LOG_MEDIANS[k] - log_variances[cell])
             mass = exp(_SHAPES[k] * x - exp(x) + (log_cell - _LOG_NORMALISERS[k]))
             store(masses, (cell, k), mass + _OUTLIERS / len(log_variances))
 

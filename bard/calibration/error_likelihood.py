@@ -84,7 +84,7 @@ def error_likelihoods(
         for grid in nodes.grids
     )
     limits = _Limits(
-        n_steps * float(dim),
+        (n_steps * dim).astype(float),
         np.log(VISIBLE / (2 * (n_steps + 1) * spans)),
         np.log(np.maximum(spans / 2, 1.0)),
         np.log(4 / spans),

@@ -87,7 +87,7 @@ def nodes_for(sampling: Sampling, n_steps: int, span: int) -> Nodes:
     log_times = midpoints(LOG_FASTEST_RELAXATION, math.log(span / 2), _RELAXATION_SPACING)
     log_floor = math.log(VISIBLE / (2 * (n_steps + 1) * span))
     log_ratios = midpoints(log_floor, LOG_CEILING, _RATIO_SPACING, WIDTH)
-    shapes = {BROWNIAN: [0.0], ANOMALOUS: np.concatenate(alphas), CONFINED: np.exp(log_times)}
+    shapes = {BROWNIAN: np.zeros(1), ANOMALOUS: np.concatenate(alphas), CONFINED: np.exp(log_times)}
     brownian, anomalous, confined = (
         Shapes(model, sampling, n_steps, span, (0.0, 0.0), values=tuple(values))
         for model, values in shapes.items()

@@ -48,6 +48,7 @@ class Ranking:
         localization_error: The SD per axis; or lateral,axial; or free, to fit it track by track.
             Learned from each file by default.
         share_camera: Learn one exposure and localisation error from all files.
+        subtract_drift: Remove the drift that all the tracks of a file share.
         models: Any of immobile,brownian,anomalous,confined,directed (the default), tethered
             and MODEL+drift.
         priors: A TOML file of priors, with lines such as D = {log-uniform = [0.01, 10]}.
@@ -60,6 +61,7 @@ class Ranking:
 
     localization_error: str | None = None
     share_camera: bool = False
+    subtract_drift: bool = False
     models: Annotated[_Words, Parameter(consume_multiple=1)] = None
     priors: str | None = None
     model_priors: _Words = None

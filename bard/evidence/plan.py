@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import astuple, dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from bard.evidence.statements import Stated
 from bard.likelihood.grid import Grid
 from bard.likelihood.msd_curve import MeasuredCurves
 from bard.likelihood.steps import Sampling, Steps
-from bard.models import Model
+from bard.models import Model, Shape
 from bard.priors import Density, Fixed, InverseGammaVariance, Prior, Uniform
 from bard.tracks import Floats, Integers
 
@@ -119,10 +119,8 @@ class Plan:
             return 0.0, 0.0
         low, high = -math.inf, math.inf
         if not self.size:
-            durations = interval * np.geomspace(min(sampling.shortest, 1.0), span, 8)
-            densities = [self._shape_density(interval, duration) for duration in durations]
-            low = shape.coordinate(min(density.low for density in densities))
-            high = shape.coordinate(max(density.high for density in densities))
+            stated = self.stated.priors.get(shape.name)
+            low, high = _shape_range(shape, stated, interval, min(sampling.shortest, 1.0), span)
         elif self.amplitude and self.moves:
             low, high = self._shapes_for_size(self.amplitude.density(), sampling.dim)
         if low == high:
@@ -176,12 +174,6 @@ class Plan:
         least = 2 * log_step - math.log(MOST_SIGNAL_TO_NOISE)
         return np.clip(stated, least, 2 * log_step - math.log(2))
 
-    def _shape_density(self, interval: float, duration: float) -> Density:
-        shape = self.model.shape
-        assert shape
-        prior = self.stated.priors.get(shape.name) or shape.default_prior(interval, duration)
-        return prior.density(shape.upper)
-
     def _shapes_for_size(self, diffusion: Density, dim: int) -> tuple[Any, Any]:
         assert self.size
         assert self.model.size
@@ -207,7 +199,8 @@ class Plan:
         else:
             varies = shape.name not in self.stated.priors and callable(shape.prior)
             distinct, which = np.unique(durations * varies, return_inverse=True)
-            densities = [self._shape_density(sampling.frame_interval, each) for each in distinct]
+            stated, interval = self.stated.priors.get(shape.name), sampling.frame_interval
+            densities = [_shape_density(shape, stated, interval, each) for each in distinct]
             density = Density(*np.array(densities)[which].T)
             _set(jobs["shape"], density)
             low, high = shape.coordinate(density.low), shape.coordinate(density.high)
@@ -246,6 +239,25 @@ class Plan:
             jobs["speed_reference"] = at.PER_SIGMA
             fastest = math.log(MOST_SIGMAS / interval)
             _set(jobs["speed"], _flat(-np.log(durations), fastest, self.stretch))
+
+
+# These two are cached since each of a thousand small files asks the same.
+@lru_cache(maxsize=4096)
+def _shape_density(shape: Shape, stated: Prior | None, interval: float, duration: float) -> Density:
+    return (stated or shape.default_prior(interval, duration)).density(shape.upper)
+
+
+@lru_cache(maxsize=1024)
+def _shape_range(
+    shape: Shape, stated: Prior | None, interval: float, shortest: float, span: float
+) -> tuple[float, float]:
+    """The coordinates that the prior reaches, for tracks of `shortest` to `span` frames."""
+    durations = interval * np.geomspace(shortest, span, 8)
+    densities = [_shape_density(shape, stated, interval, duration) for duration in durations]
+    return (
+        shape.coordinate(min(density.low for density in densities)),
+        shape.coordinate(max(density.high for density in densities)),
+    )
 
 
 def _set(target: Job, density: Density) -> None:

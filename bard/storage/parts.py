@@ -174,7 +174,8 @@ def read_file(
     has_curves = f"{place}/curves.json" in archive.NameToInfo
     data = _read_curves(archive, place) if has_curves or steps is None else steps
     tracks = archive.table(f"{place}/tracks")
-    return AnalysedFile(recording, camera, plans, data, tracks["track_id"], tracks["status"], steps)
+    track_id, status, fits = (tracks[column] for column in ("track_id", "status", "fits"))
+    return AnalysedFile(recording, camera, plans, data, track_id, status, steps, fits)
 
 
 def _checked(tracks: Tracks, kind: Kind) -> Tracks:
@@ -197,7 +198,7 @@ def _put_file(archive: Archive, place: int, file: AnalysedFile) -> None:
         "plans": {name: records.of_plan(plan) for name, plan in file.plans.items()},
     }
     archive.put_json(f"{place}/file", about)
-    per_track = {"track_id": file.track_id, "status": file.status}
+    per_track = {"track_id": file.track_id, "status": file.status, "fits": file.fits}
     if file.steps:
         per_track["n_points"] = file.steps.tracks.n_points
         for name in ("positions", "t", "frame", "precision"):

@@ -42,13 +42,14 @@ def of_plan(plan: Plan) -> Record:
         "priors": {name: of_prior(prior) for name, prior in plan.stated.priors.items()},
         "velocity": list(map(of_prior, plan.stated.velocity)),
         "learned_sigma": of_prior(plan.learned_sigma),
+        "stretch": plan.stretch,
     }
 
 
 def to_plan(record: Record, model: Model) -> Plan:
     priors = {name: to_prior(prior) for name, prior in record["priors"].items()}
     stated = Stated(model, priors, tuple(map(to_prior, record["velocity"])))
-    return Plan(stated, to_prior(record["learned_sigma"]))
+    return Plan(stated, to_prior(record["learned_sigma"]), record["stretch"])
 
 
 def of_model(model: Model) -> Record:
