@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -116,6 +117,14 @@ def test_bad_files_are_reported_and_the_rest_finish(capsys):
     assert "3-D" in failed["0 solid.csv"] and "Left out 3 inputs" in printed.out
     assert all(f"bard: left out {name}: " in printed.err for name in failed)
     assert_as_in_python(good)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs links and pipes")
+def test_a_broken_link_or_a_pipe_is_one_bad_file():
+    Path("cells/link.csv").symlink_to("nowhere.csv")
+    os.mkfifo("cells/pipe.csv")
+    assert run("cells") == 3
+    assert len(summary()["failed"]) == 2 and len(summary()["files"]) == 4
 
 
 def test_a_fault_in_one_file_does_not_end_the_batch(monkeypatch):
@@ -257,6 +266,16 @@ def test_a_dask_cluster(monkeypatch, analysed, capsys, tmp_path):
         monkeypatch.setattr("bard.batch.cluster.code_version", lambda: "another")
         assert run("cells", "--cluster", cluster.scheduler_address) == 1
         assert "other versions" in capsys.readouterr().err
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+def test_a_scheduler_that_does_not_answer(monkeypatch, capsys):
+    pytest.importorskip("distributed", reason="needs the dask extra")
+    monkeypatch.setattr("bard.batch.cluster._CONNECT_SECONDS", 0.3)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        assert run("cells", "--cluster", f"tcp://127.0.0.1:{silent.getsockname()[1]}") == 1
+    assert "no dask scheduler answers" in capsys.readouterr().err
 
 
 def test_a_cluster_without_dask_names_the_extra(monkeypatch, capsys):

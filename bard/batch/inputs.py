@@ -3,12 +3,13 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from bard.errors import BardError
-from bard.readers.files import checksum, input_files, recording_names
+from bard.readers.files import _expand, checksum, input_files, recording_names
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Input:
 
     def digest(self) -> str:
         """Of the content: a size and a time can survive an edit, and a time changes in a copy."""
+        if not (self.path.is_file() or self.path.is_dir()):
+            raise BardError("is a pipe or a device, or is gone: name an ordinary file")
         members = _members(self.path)
         return digest_of(
             [(file.relative_to(self.path).as_posix(), checksum(file)) for file in members]
@@ -39,11 +42,17 @@ class Input:
 def find_inputs(sources: Sequence[str | Path]) -> tuple[list[Input], dict[str, str]]:
     """The inputs, each once; and for each source that gives none, the reason."""
     found, missing = [], {}
-    for source in sources:
+    pending = list(sources)
+    while pending:
+        source = pending.pop(0)
         try:
             found += input_files(source)
         except BardError as error:
-            missing[str(source)] = str(error).removeprefix(f"{source}: ")
+            # One broken link would otherwise take its whole folder with it.
+            if members := _within(source):
+                pending[:0] = members
+            else:
+                missing[str(source)] = str(error).removeprefix(f"{source}: ")
     paths = input_files(found)
     return [
         Input(path.absolute(), name, sum(file.stat().st_size for file in _members(path)))
@@ -51,10 +60,17 @@ def find_inputs(sources: Sequence[str | Path]) -> tuple[list[Input], dict[str, s
     ], missing
 
 
+def _within(source: str | Path) -> list[Path]:
+    with suppress(OSError, ValueError, RuntimeError):
+        path = Path(source).expanduser()
+        return [file for file in _expand(path) if file != path] if source else []
+    return []
+
+
 def digest_of(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, default=repr).encode()).hexdigest()[:32]
 
 
 def _members(path: Path) -> list[Path]:
-    """Some formats are folders. A pipe or a device has no content that could be read twice."""
+    """Some formats are folders."""
     return sorted(filter(Path.is_file, path.rglob("*") if path.is_dir() else [path]))

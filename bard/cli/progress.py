@@ -1,5 +1,6 @@
 """What the user sees while waiting."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +15,8 @@ from bard.cli.options import Computing
 from bard.cli.terminal import tell, with_option_names
 from bard.storage import Stored
 
+_QUIET = "ignore:resource_tracker:UserWarning"
+
 
 def run_batch(
     sources: Sequence[str], folder: Path, job: Job, computing: Computing, keep: Sequence[Path]
@@ -23,6 +26,9 @@ def run_batch(
     def on_failure(message: str) -> None:
         tell(f"bard: left out {with_option_names(message)}")
 
+    # After Ctrl-C, joblib's helper process would list the locks that it clears away.
+    if _QUIET not in (filters := os.environ.get("PYTHONWARNINGS", "")):
+        os.environ["PYTHONWARNINGS"] = f"{filters},{_QUIET}".lstrip(",")
     batch = Batch(job, folder, computing.workers, computing.cluster, on_failure)
     with showing_progress(1) as advance:
         stored = batch.run(sources, advance, keep)

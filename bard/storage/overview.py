@@ -136,6 +136,10 @@ class Overview:
                 "localization_error": error,
                 "axial_ratio": {"value": camera.axial_ratio, "source": camera.axial_source},
             },
+            "format": recording.format,
+            "rows_read": recording.rows_read,
+            "rows_left_out": recording.left_out,
+            "tracks_cut": recording.tracks_cut,
             "notes": list(recording.notes),
             **self.stored.addresses[name]._asdict(),
         }
