@@ -19,6 +19,7 @@ from bard.tracks import Floats, Integers
 
 ERROR_CELLS = 48
 _BLOCK_TRACKS = 128
+_MOST_ODDS = 3.0  # In logs: one track that follows no model must not decide the exposure.
 _CLASS_RATIO = 4  # Between the lengths that share their modes.
 
 
@@ -37,8 +38,19 @@ class _CellGrid(Grid):
         return len(self.cells)
 
 
+class Priors(NamedTuple):
+    """What a population says of a file's tracks."""
+
+    weights: Floats
+    densities: Floats
+    """Per kind, the probability of each D."""
+    errors: Floats
+    exposure: float
+    """In frames."""
+
+
 class Posterior(NamedTuple):
-    """Of each track in a block, under one population."""
+    """Of each track in a block."""
 
     log_likelihood: Floats
     by_kind: Floats
@@ -49,52 +61,85 @@ class Posterior(NamedTuple):
     """Per kind."""
     by_error: Floats
 
+    def mixed_with(self, other: "Posterior", share: float) -> tuple["Posterior", Floats]:
+        """If that share of the tracks follows the other; also the log likelihood's slope in it."""
+        ratio = np.exp(np.clip(other.log_likelihood - self.log_likelihood, -_MOST_ODDS, _MOST_ODDS))
+        whole = 1 - share + share * ratio
+        mine, theirs = ((1 - share) / whole)[:, None], (share * ratio / whole)[:, None]
+        by_cell = self.by_cell * (mine * self.cell_scale)[:, :, None]
+        by_cell += other.by_cell * (theirs * other.cell_scale)[:, :, None]
+        mixed = Posterior(
+            self.log_likelihood + np.log(whole),
+            mine * self.by_kind + theirs * other.by_kind,
+            by_cell,
+            np.ones_like(self.cell_scale),
+            mine * self.by_error + theirs * other.by_error,
+        )
+        return mixed, (ratio - 1) / whole
 
-@dataclass(frozen=True, eq=False)
+
 class Block:
-    file: str
-    members: Integers
-    n_steps: Integers
-    durations: Floats
-    log_variances: Floats
-    """The file's lattice of errors."""
-    tables: list[Floats]
-    ratios: list[Ratios]
+    """Tracks of one file and about one length. They keep their tables at the latest exposures."""
 
-    def posterior(
-        self, kinds: Kinds, weights: Floats, densities: Floats, error_weights: Floats
-    ) -> Posterior:
-        """Under these probabilities of each kind, of D given the kind, and of the error."""
-        count, cells = len(self.members), np.flatnonzero(error_weights)
-        errors = self._errors(error_weights, cells, densities.shape[1])
+    def __init__(self, steps: Steps, members: Integers, kinds: Kinds, log_variances: Floats):
+        self.steps, self.members, self.kinds = steps, members, kinds
+        self.log_variances = log_variances
+        self.n_steps, self.spans = steps.n_steps[members], steps.spans[members]
+        self._tables: dict[float, list[tuple[Floats, Ratios]]] = {}
+
+    def posterior(self, priors: Priors) -> Posterior:
+        weights, densities, family = priors.weights, priors.densities, self.kinds.family
+        count, cells = len(self.members), np.flatnonzero(priors.errors)
+        used = slice(cells[0], cells[-1] + 1)
+        errors, tables = self._errors(priors.errors, used), self._at(priors.exposure)
         by_cell = np.empty((count, *densities.shape))
-        log_units = np.empty((len(self.tables), count))
-        by_error = np.empty((len(self.tables), count, len(errors.inverses)))
-        for index, (table, ratios) in enumerate(zip(self.tables, self.ratios, strict=True)):
-            mixing = Mixing(weights, densities, int(np.searchsorted(kinds.family, index)))
+        log_units = np.empty((len(tables), count))
+        by_error = np.empty((len(tables), count, len(errors.inverses)))
+        for index, (table, ratios) in enumerate(tables):
+            mixing = Mixing(weights, densities, int(np.searchsorted(family, index)))
             out = Sums(log_units[index], by_cell, by_error[index])
             sum_family(table, self.n_steps, ratios, errors, mixing, out)
         log_unit = log_units.max(axis=0)
         units = np.exp(np.maximum(log_units - log_unit, -200.0))
-        by_kind = by_cell @ np.ones(densities.shape[1]) * units[kinds.family].T
+        by_kind = by_cell @ np.ones(densities.shape[1]) * units[family].T
         likelihood = by_kind @ weights
         units /= likelihood
-        of_error = np.zeros((count, len(error_weights)))
-        of_error[:, cells[0] : cells[-1] + 1] = np.einsum("fij,fi->ij", by_error, units)
+        of_error = np.zeros((count, len(priors.errors)))
+        of_error[:, used] = np.einsum("fij,fi->ij", by_error, units)
         return Posterior(
             log_unit + np.log(likelihood),
             by_kind / likelihood[:, None],
             by_cell,
-            units[kinds.family].T * weights,
+            units[family].T * weights,
             of_error,
         )
 
-    def _errors(self, weights: Floats, cells: Integers, n_diffusions: int) -> Errors:
-        used = slice(cells[0], cells[-1] + 1)
-        inverses, first = np.exp(-0.5 * self.log_variances[used]), ERROR_CELLS - 1 - int(cells[0])
-        at_lowest = first - np.arange(len(self.ratios[0].values))
-        ends = np.clip([at_lowest + n_diffusions - 1, at_lowest], 0, len(inverses) - 1)
+    def _errors(self, weights: Floats, used: slice) -> Errors:
+        inverses, first = np.exp(-0.5 * self.log_variances[used]), ERROR_CELLS - 1 - int(used.start)
+        at_lowest = first - np.arange(self._n_ratios)
+        at_highest = at_lowest + len(self.kinds.log_diffusions) - 1
+        ends = np.clip([at_highest, at_lowest], 0, len(inverses) - 1)
         return Errors(np.log(weights[used] + 1e-100), inverses, first, inverses[ends])
+
+    @property
+    def _n_ratios(self) -> int:
+        return len(self.kinds.log_diffusions) + ERROR_CELLS + WIDTH
+
+    def _at(self, exposure: float) -> list[tuple[Floats, Ratios]]:
+        tables = self._tables.pop(exposure, None) or list(self._tabulate(exposure))
+        self._tables = dict([*self._tables.items(), (exposure, tables)][-2:])
+        return tables
+
+    def _tabulate(self, exposure: float) -> Iterator[tuple[Floats, Ratios]]:
+        sampling = self.steps.sampling._replace(exposure=exposure)
+        longest = self.n_steps.max()
+        most_steps, span = _length_class(np.array([longest, max(self.spans.max(), longest)]))
+        lowest = round(float(self.kinds.log_diffusions[0] - self.log_variances[-1]), 10)
+        for family in self.kinds.families:
+            model = family.model
+            grid = shared(_CellGrid(model, sampling, most_steps, span, (0, 0), cells=family.shapes))
+            table = exact.tabulate(self.steps, self.members, grid.covariances, model.drift)
+            yield table, _ratios(family, grid, lowest, self._n_ratios)
 
 
 def cut_into_blocks(steps: Steps, members: Integers) -> Iterator[Integers]:
@@ -103,25 +148,6 @@ def cut_into_blocks(steps: Steps, members: Integers) -> Iterator[Integers]:
     order = np.lexsort((steps.n_steps[members], steps.is_plain[members], lengths))
     for rows in np.split(members[order], np.flatnonzero(np.diff(lengths[order])) + 1):
         yield from (rows[i : i + _BLOCK_TRACKS] for i in range(0, len(rows), _BLOCK_TRACKS))
-
-
-def tabulate_block(
-    file: str, steps: Steps, members: Integers, kinds: Kinds, log_variances: Floats
-) -> Block:
-    n_steps, spans = steps.n_steps[members], steps.spans[members]
-    most_steps, span = _length_class(np.array([n_steps.max(), max(spans.max(), n_steps.max())]))
-    lowest = round(float(kinds.log_diffusions[0] - log_variances[-1]), 10)
-    count = len(kinds.log_diffusions) + ERROR_CELLS + WIDTH
-    tables, ratios = [], []
-    for family in kinds.families:
-        grid = shared(
-            _CellGrid(family.model, steps.sampling, most_steps, span, (0, 0), cells=family.shapes)
-        )
-        tables.append(exact.tabulate(steps, members, grid.covariances, family.model.drift))
-        ratios.append(_ratios(family, grid, lowest, count))
-    return Block(
-        file, members, n_steps, spans * steps.frame_interval, log_variances, tables, ratios
-    )
 
 
 def _length_class(lengths: Floats) -> Integers:

@@ -2,7 +2,8 @@
 
 Both follow from one vector of coefficients with a standard normal prior. The log density of ln D is
 a Gaussian process, with a part that all models share and a part of each model's own. The error is
-log-normal around each file's calibrated value, unless the user stated it.
+log-normal around each file's calibrated value, and the exposure may shift from its calibrated
+value, unless the user stated them.
 """
 
 import math
@@ -16,8 +17,10 @@ from scipy import special
 
 from bard.calibration import Camera
 from bard.ensemble.blocks import ERROR_CELLS
+from bard.ensemble.census import Scales, steps_of
 from bard.ensemble.kinds import LATTICE_STEP, Kinds
 from bard.priors import Fixed
+from bard.result import AnalysedFile
 from bard.tracks import Floats
 
 # The SD and the correlation length, in ln D, of each term of the log density.
@@ -26,41 +29,51 @@ _SMALLEST_VARIANCE = 0.1
 # In ln sigma^2: the priors' SDs for all files' shift and for one file's, and the widths.
 _SHIFT_SD, _FILE_SD = 1.2, 0.3
 _NARROWEST, _TYPICAL_WIDTH, _LOG_WIDTH_SD = 0.2, 0.5, 0.6
-_FAINTEST = 1e-4
+_FAINTEST = 1e-3
+_EXPOSURE_SD, _EXPOSURE_STEPS = 0.35, 4  # Over the range from no exposure to the longest.
 MOST_FILES = 48
 """With more files than this, none has a shift of its own."""
 
 
-class ErrorPrior(NamedTuple):
-    """One file's."""
+class CameraPrior(NamedTuple):
+    """What one file's calibration, or the user, says of its camera."""
 
+    exposure: float
+    """In frames."""
+    longest_exposure: float | None
+    """None where the exposure is stated."""
     log_variances: Floats
     stated: Floats | None
-    """The weight of each cell, where the user stated the error."""
+    """The weight of each error, where the user stated it."""
     centre: float
     uncertainty: float
 
     @classmethod
-    def of(cls, camera: Camera, kinds: Kinds) -> "ErrorPrior":
-        cells, scales = LATTICE_STEP * (np.arange(ERROR_CELLS) - ERROR_CELLS // 2), kinds.scales
-        if camera.sigma and camera.sigma_source == "stated":
-            centre = math.log(max(camera.sigma.typical**2, math.exp(scales.log_steps[0] - 12.0)))
-            weights = (cells == 0).astype(float)
-            if not isinstance(camera.sigma, Fixed):
-                edges = np.exp(0.5 * (centre + cells[1:] - LATTICE_STEP / 2))
-                weights = np.diff([0, *map(camera.sigma.cdf, edges), 1])
-            return cls(centre + cells, _trimmed(weights), centre, 0.0)
-        centre, uncertainty = scales.log_variance, _FILE_SD
-        if learned := camera.learned_sigma:
-            centre = 2 * math.log(learned.typical)
-            excess = special.polygamma(1, learned.shape) - special.polygamma(1, 3.0)
-            uncertainty = math.sqrt(_FILE_SD**2 + min(max(excess, 0.0), 1.0))
-        # An error that calibration could not see may still matter to thousands of tracks.
-        centre = max(centre, scales.log_steps[1] - 5.0)
-        # Files whose lattices line up share their interpolation.
-        whole_steps = round((centre - scales.log_variance) / LATTICE_STEP)
-        origin = scales.log_variance + LATTICE_STEP * whole_steps
-        return cls(origin + cells, None, centre, uncertainty)
+    def of(cls, file: AnalysedFile, kinds: Kinds) -> "CameraPrior":
+        camera, steps = file.camera, steps_of(file)
+        longest = None if camera.exposure_source == "stated" else steps.sampling.shortest
+        return cls(steps.exposure, longest, *_error_prior(camera, kinds.scales))
+
+
+def _error_prior(camera: Camera, scales: Scales) -> tuple[Floats, Floats | None, float, float]:
+    cells = LATTICE_STEP * (np.arange(ERROR_CELLS) - ERROR_CELLS // 2)
+    if camera.sigma and camera.sigma_source == "stated":
+        centre = math.log(max(camera.sigma.typical**2, math.exp(scales.log_steps[0] - 12.0)))
+        weights = (cells == 0).astype(float)
+        if not isinstance(camera.sigma, Fixed):
+            edges = np.exp(0.5 * (centre + cells[1:] - LATTICE_STEP / 2))
+            weights = np.diff([0, *map(camera.sigma.cdf, edges), 1])
+        return centre + cells, _trimmed(weights), centre, 0.0
+    centre, uncertainty = scales.log_variance, _FILE_SD
+    if learned := camera.learned_sigma:
+        centre = 2 * math.log(learned.typical)
+        excess = special.polygamma(1, learned.shape) - special.polygamma(1, 3.0)
+        uncertainty = math.sqrt(_FILE_SD**2 + min(max(excess, 0.0), 1.0))
+    # An error that calibration could not see may still matter to thousands of tracks.
+    centre = max(centre, scales.log_steps[1] - 5.0)
+    # Files whose lattices line up share their interpolation.
+    whole_steps = round((centre - scales.log_variance) / LATTICE_STEP)
+    return scales.log_variance + LATTICE_STEP * whole_steps + cells, None, centre, uncertainty
 
 
 def _trimmed(weights: Floats) -> Floats:
@@ -70,10 +83,11 @@ def _trimmed(weights: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Hierarchy:
-    """The coefficients are those of D, the error's shift and width, then each file's shift."""
+    """The coefficients are D's, the error's shift and width, the exposure's, then each file's."""
 
     kinds: Kinds
     files: Sequence[str]
+    learns_exposure: bool = True
 
     @cached_property
     def basis(self) -> Floats:
@@ -92,10 +106,10 @@ class Hierarchy:
     @cached_property
     def own_shifts(self) -> dict[str, int]:
         files = self.files if 1 < len(self.files) <= MOST_FILES else []
-        return {name: self.n_diffusion + 2 + index for index, name in enumerate(files)}
+        return {name: self.n_diffusion + 3 + index for index, name in enumerate(files)}
 
     def __len__(self) -> int:
-        return self.n_diffusion + 2 + len(self.own_shifts)
+        return self.n_diffusion + 3 + len(self.own_shifts)
 
     def log_densities(self, coefficients: Floats) -> Floats:
         """Per model and D, up to a constant."""
@@ -106,7 +120,7 @@ class Hierarchy:
         logs = self.log_densities(coefficients)[self.kinds.label]
         return special.softmax(np.where(self.kinds.visible, logs, -np.inf), axis=1)
 
-    def error(self, coefficients: Floats, file: str, prior: ErrorPrior) -> tuple[Floats, Floats]:
+    def error(self, coefficients: Floats, file: str, prior: CameraPrior) -> tuple[Floats, Floats]:
         """The probability of each error in a file, and the slope of its log in each coefficient."""
         slopes = np.zeros((ERROR_CELLS, len(self)))
         if prior.stated is not None:
@@ -122,6 +136,21 @@ class Hierarchy:
         slopes += np.outer(distance / width, shifts)
         slopes[:, self.n_diffusion + 1] = distance**2 * (excess / width) ** 2 * _LOG_WIDTH_SD
         return weights, slopes - weights @ slopes
+
+    def exposures(
+        self, coefficients: Floats, prior: CameraPrior
+    ) -> tuple[list[float], float, Floats]:
+        """One exposure; or the two tabulated around it, the second's share and its slopes."""
+        slopes = np.zeros(len(self))
+        if prior.longest_exposure is None or not self.learns_exposure:
+            return [prior.exposure], 0.0, slopes
+        step = prior.longest_exposure / _EXPOSURE_STEPS
+        slopes[self.n_diffusion + 2] = _EXPOSURE_SD * _EXPOSURE_STEPS
+        place = round(prior.exposure / step, 4) + float(slopes @ coefficients)
+        if not 0 <= place <= _EXPOSURE_STEPS:
+            return [prior.longest_exposure * (place > 0)], 0.0, slopes
+        lower = min(math.floor(place), _EXPOSURE_STEPS - 1)
+        return [lower * step, (lower + 1) * step], place - lower, slopes
 
 
 def _modes(places: Floats, terms: Sequence[tuple[float, float]]) -> Floats:

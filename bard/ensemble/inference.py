@@ -4,20 +4,21 @@ A sample of the tracks finds its mode. One pass over all of them then gives the 
 it, in which the coefficients are integrated out and the weights sampled.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bard.ensemble.census import Census, members_of
+from bard.ensemble.census import Census
 from bard.ensemble.hierarchy import Hierarchy
 from bard.ensemble.kinds import Kinds
 from bard.ensemble.sampler import Likelihood, draw_weights
-from bard.ensemble.scores import Guess, Piece, Totals, pieces_of, sample_pieces
+from bard.ensemble.scores import Guess, Totals, pieces_of, sample_pieces
 from bard.ensemble.search import most_probable, quadratic, without_coefficients
 from bard.evidence.fit import default_workers
 from bard.result import AnalysedFile
@@ -25,7 +26,7 @@ from bard.tracks import Floats
 
 MOST_INFORMATION = 20_000
 """Intervals stop narrowing at this many tracks: no model is exact enough for more."""
-_SAMPLE, _TELLING = 3000, 192
+_SAMPLES, _TELLING = (600, 3000), 192
 _IN_FLIGHT = 64
 
 
@@ -92,9 +93,8 @@ def infer(
     """Holds one file at a time."""
     hierarchy, rng = Hierarchy(kinds, list(census.counts)), np.random.default_rng(seed)
     with threads(workers) as pool:
-        guess = most_probable(
-            hierarchy, sample_pieces(files, census, hierarchy, _SAMPLE, pool), pool
-        )
+        samples = (sample_pieces(files, census, kinds, size) for size in _SAMPLES)
+        guess = most_probable(hierarchy, next(samples), next(samples), pool)
         totals, by_file, telling = _all_tracks(files, census, guess, pool)
         power, n_kinds = _power(census), len(kinds)
         slope, curvature = quadratic(guess, totals, power)
@@ -120,21 +120,16 @@ def _all_tracks(
     files: Mapping[str, AnalysedFile], census: Census, guess: Guess, pool: Executor
 ) -> tuple[Totals, dict[str, Floats], Floats]:
     """The totals, each file's scores, and the scores of the tracks that weigh most."""
-
-    def summed(call: Callable[[], Piece]) -> tuple[Totals, Floats]:
-        return Totals.of(guess, call())
-
     n_kinds, by_file = len(guess.weights), {}
     totals: list[Totals] = []
     telling = np.empty((0, n_kinds + len(guess.coefficients)))
     # A weight's posterior SD is at most about this, and a score turns it into a track's change.
     spreads = np.sqrt(guess.weights + 1 / census.n_tracks)
     for name in census.counts:
-        file = files[name]
-        calls = list(pieces_of(name, file, members_of(file), guess.hierarchy))
+        pieces = pieces_of(name, files[name], guess.hierarchy.kinds)
         by_file[name] = np.zeros(telling.shape[1])
-        for first in range(0, len(calls), _IN_FLIGHT):
-            parts, scores = zip(*pool.map(summed, calls[first : first + _IN_FLIGHT]), strict=True)
+        while some := list(islice(pieces, _IN_FLIGHT)):
+            parts, scores = zip(*pool.map(partial(Totals.of, guess), some), strict=True)
             by_file[name] += sum(part.scores for part in parts)
             totals = [Totals.sum([*totals, *parts])]
             telling = np.vstack([telling, *scores])

@@ -1,55 +1,60 @@
 """What tracks say about a population near a guess: sums of their scores, and of their products."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Executor
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from bard.ensemble.blocks import Block, Posterior, cut_into_blocks, tabulate_block
+from bard.ensemble.blocks import Block, Posterior, Priors, cut_into_blocks
 from bard.ensemble.census import Census, members_of, steps_of
-from bard.ensemble.hierarchy import MOST_FILES, ErrorPrior, Hierarchy
+from bard.ensemble.hierarchy import MOST_FILES, CameraPrior, Hierarchy
+from bard.ensemble.kinds import Kinds
+from bard.likelihood.steps import Steps
 from bard.result import AnalysedFile
-from bard.tracks import Floats, Integers
+from bard.tracks import Floats, Integers, gather_ranges
 
 _FEWEST_PER_FILE = 64
 _GOLDEN = (5**0.5 - 1) / 2
 
 
 class Piece(NamedTuple):
+    file: str
     block: Block
-    error: ErrorPrior
+    camera: CameraPrior
 
 
 def pieces_of(
-    name: str, file: AnalysedFile, members: Integers, hierarchy: Hierarchy
-) -> Iterator[Callable[[], Piece]]:
-    """Calls that each tabulate one block of the file."""
-    steps, error = steps_of(file), ErrorPrior.of(file.camera, hierarchy.kinds)
+    name: str, file: AnalysedFile, kinds: Kinds, sample: Integers | None = None
+) -> Iterator[Piece]:
+    """All tracks that count; or a sample, copied so that the file's memory can go."""
+    steps, members, camera = steps_of(file), members_of(file), CameraPrior.of(file, kinds)
+    if sample is not None:
+        steps, members = _only(steps, members[sample]), np.arange(len(sample))
     for rows in cut_into_blocks(steps, members):
-        yield lambda rows=rows: Piece(  # type: ignore[misc]
-            tabulate_block(name, steps, rows, hierarchy.kinds, error.log_variances), error
-        )
+        yield Piece(name, Block(steps, rows, kinds, camera.log_variances), camera)
+
+
+def _only(steps: Steps, members: Integers) -> Steps:
+    tracks = steps.tracks
+    rows, _ = gather_ranges(tracks.offsets[members], tracks.n_points[members])
+    part = Steps.of(replace(tracks, precision=None).select(members))
+    part = replace(part, variances=steps.variances[rows if len(steps.variances) else []])
+    return part.with_camera(steps.exposure, steps.axial_ratio)
 
 
 def sample_pieces(
-    files: Mapping[str, AnalysedFile],
-    census: Census,
-    hierarchy: Hierarchy,
-    size: int,
-    pool: Executor,
+    files: Mapping[str, AnalysedFile], census: Census, kinds: Kinds, size: int
 ) -> list[Piece]:
-    """About `size` tracks, spread evenly through the files. Few files give many each."""
+    """About `size` tracks, spread evenly through the files, or through some if there are many."""
     names, pieces, taken = list(census.counts), list[Piece](), 0
     fewest = _FEWEST_PER_FILE * (len(names) > MOST_FILES)
     for name in (names[index] for index in _spread(len(names))):
-        file, count = files[name], census.counts[name]
-        wanted = max(-(-size * count // census.n_tracks), fewest)
-        members = members_of(file)[np.sort(_spread(count)[:wanted])]
-        pieces += pool.map(lambda call: call(), pieces_of(name, file, members, hierarchy))
-        taken += len(members)
+        count = census.counts[name]
+        sample = np.sort(_spread(count)[: max(-(-size * count // census.n_tracks), fewest)])
+        pieces += pieces_of(name, files[name], kinds, sample)
+        taken += len(sample)
         if fewest and taken >= size:
             break
     return pieces
@@ -79,16 +84,22 @@ class Guess:
         return np.einsum("kd,kdp->kp", self.densities, basis)
 
     def posterior(self, piece: Piece) -> tuple[Posterior, Floats]:
-        """Also the slopes of the error's log probabilities."""
-        block, hierarchy = piece.block, self.hierarchy
-        errors, slopes = hierarchy.error(self.coefficients, block.file, piece.error)
-        return block.posterior(hierarchy.kinds, self.weights, self.densities, errors), slopes
+        """Also each track's slopes in the camera's coefficients."""
+        errors, error_slopes = self.hierarchy.error(self.coefficients, piece.file, piece.camera)
+        exposures, share, slopes = self.hierarchy.exposures(self.coefficients, piece.camera)
+        posterior, *others = (
+            piece.block.posterior(Priors(self.weights, self.densities, errors, exposure))
+            for exposure in exposures
+        )
+        if not others:
+            return posterior, posterior.by_error @ error_slopes
+        posterior, by_share = posterior.mixed_with(others[0], share)
+        return posterior, posterior.by_error @ error_slopes + np.outer(by_share, slopes)
 
-    def scores(self, posterior: Posterior, error_slopes: Floats) -> Floats:
+    def scores(self, posterior: Posterior, slopes: Floats) -> Floats:
         basis = self.hierarchy.basis
         in_label = self.hierarchy.kinds.in_label * posterior.cell_scale[:, None, :]
         by_label = (in_label @ posterior.by_cell).reshape(len(in_label), -1)
-        slopes = posterior.by_error @ error_slopes
         slopes[:, : basis.shape[2]] += by_label @ basis.reshape(by_label.shape[1], -1)
         slopes[:, : basis.shape[2]] -= (posterior.by_kind * self.weights) @ self.mean_basis
         return np.hstack([posterior.by_kind, slopes])
@@ -108,9 +119,9 @@ class Totals(NamedTuple):
     @classmethod
     def of(cls, guess: Guess, piece: Piece) -> tuple[Self, Floats]:
         """Also each track's scores."""
-        posterior, error_slopes = guess.posterior(piece)
-        scores = guess.scores(posterior, error_slopes)
-        powers = piece.block.durations ** np.arange(3)[:, None]
+        posterior, camera_slopes = guess.posterior(piece)
+        scores = guess.scores(posterior, camera_slopes)
+        powers = (piece.block.spans * piece.block.steps.frame_interval) ** np.arange(3)[:, None]
         scales = posterior.cell_scale.T[:, None, :] * powers[:2]
         counts = (scales @ posterior.by_cell.transpose(1, 0, 2)).transpose(1, 0, 2)
         by_model = (posterior.by_kind * guess.weights) @ guess.hierarchy.kinds.in_label.T

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from bard.ensemble.hierarchy import Hierarchy
 from bard.ensemble.scores import Guess, Piece, Totals
 from bard.tracks import Floats
 
-_MOST_PASSES, _SETTLED = 30, 0.2
+_MOST_PASSES = 30
+_SETTLED, _ROUGHLY = 0.3, 1.0  # The gain in log probability that is not worth another pass.
 _LARGEST_ERROR_STEP = 0.7
 _NEWTON_STEPS = 12
 
@@ -19,16 +21,22 @@ def totals_of(guess: Guess, pieces: Sequence[Piece], pool: Executor) -> Totals:
     return Totals.sum(pool.map(lambda piece: Totals.of(guess, piece)[0], pieces))
 
 
-def most_probable(hierarchy: Hierarchy, pieces: Sequence[Piece], pool: Executor) -> Guess:
+def most_probable(
+    hierarchy: Hierarchy, few: Sequence[Piece], pieces: Sequence[Piece], pool: Executor
+) -> Guess:
     """Each model has one track's worth of prior weight, which keeps every kind above zero."""
     kinds = hierarchy.kinds
     support = 1 / kinds.in_label.sum(axis=1)[kinds.label]
-    guess = Guess(hierarchy, support / support.sum(), np.zeros(len(hierarchy)))
+    # Most of the way on a few tracks, and at the calibrated exposure, which halves the work.
+    rough = replace(hierarchy, learns_exposure=False)
+    guess = Guess(rough, support / support.sum(), np.zeros(len(hierarchy)))
+    guess, _ = climb(guess, support, lambda guess: totals_of(guess, few, pool), _ROUGHLY)
+    guess = replace(guess, hierarchy=hierarchy)
     return climb(guess, support, lambda guess: totals_of(guess, pieces, pool))[0]
 
 
 def climb(
-    guess: Guess, support: Floats, evaluate: Callable[[Guess], Totals]
+    guess: Guess, support: Floats, evaluate: Callable[[Guess], Totals], settled: float = _SETTLED
 ) -> tuple[Guess, Totals]:
     """`support` is the prior count of each kind; where it is empty, the weights stay."""
 
@@ -39,7 +47,7 @@ def climb(
     totals, stride = evaluate(guess), 1.0
     for _ in range(_MOST_PASSES):
         weights, coefficients, promised = _step(guess, totals, support)
-        if promised * stride < _SETTLED:
+        if promised * stride < settled:
             break
         trial = type(guess)(
             guess.hierarchy,
