@@ -71,6 +71,9 @@ def _remove_runs(
             edges = int(first > 0 and not cuts[first]) + int(not cuts[last])
             price[track] += edges * math.log(n) + critical(dim * (1 + edges / 2), 4.0)
             cuts[first] = cuts[last] = True
+        if price[track]:
+            _straighten(positions[rows], times[rows], cuts, left[rows])
+            price[track] *= _unevenness(positions[rows], times[rows], cuts, left[rows])
 
 
 @helper
@@ -90,6 +93,32 @@ def _straighten(positions: Floats, times: Floats, cuts: NDArray[np.bool_], left:
                     squares += (left[i, axis] - left[i - 1, axis]) ** 2
             first = last
     return squares / (positions.shape[1] * times[-1])
+
+
+@helper
+def _unevenness(positions: Floats, times: Floats, cuts: NDArray[np.bool_], left: Floats) -> float:
+    """How much more the steps scatter where, and in the direction in which, the runs go.
+
+    Unequal axes and a change of D make chance runs that much likelier.
+    """
+    n, dim = len(times) - 1, positions.shape[1]
+    first, along, expected, squares = 0, 0.0, 0.0, 0.0
+    for last in range(1, n + 1):
+        if cuts[last]:
+            for i in range(first, last):
+                duration, product = times[i + 1] - times[i], 0.0
+                for axis in range(dim):
+                    run = (positions[last, axis] - positions[first, axis]) / (
+                        times[last] - times[first]
+                    )
+                    run -= (positions[n, axis] - positions[0, axis]) / times[n]
+                    step = left[i + 1, axis] - left[i, axis]
+                    product += run * step
+                    expected += run * run * duration
+                    squares += step * step
+                along += product * product
+            first = last
+    return max(along / expected * dim * times[n] / squares, 1.0) if squares else 1.0
 
 
 @helper
