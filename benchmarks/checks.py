@@ -85,7 +85,7 @@ def drifting(
 ) -> tuple[Tracks, Tracks]:
     """The tracks spread over a recording: as they are, and with a drift of `size` per frame."""
     rng, [recording] = np.random.default_rng(seed), tracks.recordings
-    starts = rng.integers(0, n_frames - tracks.n_points + 1)
+    starts = rng.integers(0, n_frames - tracks.frame[tracks.offsets[1:] - 1])
     frame = tracks.frame + np.repeat(starts, tracks.n_points)
     angle = np.arange(n_frames) * {"steady": 0, "turning": 4 * np.pi / n_frames}.get(kind, 0)
     if kind == "shaking":

@@ -16,7 +16,6 @@ from bard.evidence.fit import classes
 from bard.evidence.plan import Plan
 from bard.likelihood.grid import Grid, chebyshev_nodes, shared
 from bard.likelihood.steps import Steps
-from bard.models.brownian import BROWNIAN
 from bard.tracks import Floats, Integers
 
 MISFITS = {
@@ -57,8 +56,7 @@ def check(
         members, grid, row, levels = task
         lanes = levels[:, None] * (_NEAR_POSTERIOR if exact else _ANY_LEVEL)
         cause, deviance, _ = inspect(steps, members, grid.covariances, row, lanes, grid.model.drift)
-        free = shared(Grid(BROWNIAN, grid.sampling, grid.n_steps, grid.span, (0.0, 0.0)))
-        runs = changes_velocity(steps, members, deviance, free.covariances, room)
+        runs = changes_velocity(steps, members, deviance, grid, room)
         jumps = (cause == statistics.JUMP) | (cause == statistics.OUTLIER)
         findings[members] = np.where(runs & ~jumps, statistics.VELOCITY, cause)
 

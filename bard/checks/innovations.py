@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bard.checks.statistics import FITS, JUMP, OUTLIER, examine
+from bard.checks.statistics import CORRELATION, FITS, JUMP, OUTLIER, examine
 from bard.compiled import helper, jit
 from bard.compiled.lanes import WIDTH, load, store
 from bard.likelihood.steps import Steps
@@ -80,8 +80,8 @@ def _inspect(
                     squares += innovations[axis, i] ** 2
         found.deviance[track] = n * len(innovations) * math.log(squares) + log_determinant
         cause, step = examine(innovations, n, work.drift, scratch)
-        if cause == JUMP and _comes_back(points.positions, start, n, step):
-            cause = OUTLIER
+        if cause == JUMP:
+            cause = _kind_of_jump(points.positions, start, n, step)
         found.cause[track] = cause
 
 
@@ -106,13 +106,19 @@ def _likeliest(state: Floats, stride: int, drift: int, batch: Batch, log_dets: F
 
 
 @helper
-def _comes_back(positions: Floats, start: int, n_steps: int, step: int) -> bool:
-    """Whether either end of a step lies far from two neighbours that are close together."""
-    for point in range(start + max(step, 1), start + min(step + 2, n_steps)):
-        leap, across = 0.0, 0.0
-        for axis in range(positions.shape[1]):
-            leap += (positions[start + step + 1, axis] - positions[start + step, axis]) ** 2
-            across += (positions[point + 1, axis] - positions[point - 1, axis]) ** 2
-        if across < leap / 4:
-            return True
-    return False
+def _kind_of_jump(positions: Floats, start: int, n_steps: int, step: int) -> int:
+    """Tell from the steps on either side what the huge innovation at `step` stands for."""
+    for other in (step - 1, step + 1):
+        if 0 <= other < n_steps:
+            leap, net, change = 0.0, 0.0, 0.0
+            for axis in range(positions.shape[1]):
+                own = positions[start + step + 1, axis] - positions[start + step, axis]
+                beside = positions[start + other + 1, axis] - positions[start + other, axis]
+                leap += own * own
+                net += (own + beside) * (own + beside)
+                change += (own - beside) * (own - beside)
+            if net < leap / 4:
+                return OUTLIER
+            if step == 0 and change < leap / 4:  # A speed that the model takes a step to learn.
+                return CORRELATION
+    return JUMP

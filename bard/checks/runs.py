@@ -11,39 +11,53 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bard.checks.statistics import SHORTEST_STRETCH, critical
-from bard.compiled import helper, jit
+from bard.compiled import helper, inlined, jit
+from bard.evidence.plan import Plan
+from bard.evidence.statements import Stated
 from bard.likelihood import exact
+from bard.likelihood.grid import Grid, shared
 from bard.likelihood.steps import Steps
-from bard.likelihood.whitening import Covariances
+from bard.models import ANOMALOUS, Model
+from bard.models.brownian import BROWNIAN
 from bard.tracks import Floats, Integers
 
 _SMALLEST_CHANGE = 0.5  # Of the step's mean, in step SDs.
-_WORTH_TESTING = 12.0  # As a chi-square that takes the steps for independent.
+_WORTH_TESTING = 14.0  # As a chi-square that takes the steps for independent.
 _MOST_RUNS = 32
 
 
 def changes_velocity(
-    steps: Steps, members: Integers, deviance: Floats, brownian: Covariances, room: Floats
+    steps: Steps, members: Integers, deviance: Floats, grid: Grid, room: Floats
 ) -> NDArray[np.bool_]:
-    """Per member. `room` is shaped like the positions, and the members' rows are overwritten."""
+    """Per member, given its best model's `deviance` and `grid`.
+
+    `room` is shaped like the positions, and the members' rows of it are overwritten.
+    """
     n_steps = steps.n_steps[members]
     price, cuts = np.zeros(len(members)), np.empty(n_steps.max() + 1, np.bool_)
     starts = steps.tracks.offsets[members]
     _remove_runs(steps.positions, steps.times, starts, n_steps, cuts, room, price)
     changes = price > 0
     if changes.any():
-        price[changes] += _deviance(replace(steps, positions=room), members[changes], brownian)
+        price[changes] += _deviance(
+            replace(steps, positions=room), members[changes], BROWNIAN, grid
+        )
         changes &= price < deviance
-    if changes.any():  # The user's models may lack plain diffusion, or a steady velocity.
-        changes[changes] = price[changes] < _deviance(steps, members[changes], brownian)
+    for model in (BROWNIAN, ANOMALOUS):  # With as much freedom as the runs had, unlike the best.
+        if changes.any():
+            changes[changes] = price[changes] < _deviance(steps, members[changes], model, grid)
     return changes
 
 
-def _deviance(steps: Steps, members: Integers, brownian: Covariances) -> Floats:
-    """Of diffusion with a steady velocity, at the best level of error."""
-    table = exact.tabulate(steps, members, brownian, drift=True)[:, :, 0]
-    n_data = steps.n_steps[members, None] * steps.tracks.dim
-    return (n_data * table[:, exact.LOG_QUADRATIC] + table[:, exact.LOG_DETERMINANT]).min(axis=1)
+def _deviance(steps: Steps, members: Integers, model: Model, like: Grid) -> Floats:
+    """Of a model with a steady velocity added, at its best shape and level of error."""
+    box = Plan(Stated(model)).box(like.sampling, like.span)
+    rows = shared(replace(like, model=model, box=box)).covariances
+    table = exact.tabulate(steps, members, rows, drift=True)
+    n_data = steps.n_steps[members, None, None] * steps.tracks.dim
+    deviances = n_data * table[:, exact.LOG_QUADRATIC] + table[:, exact.LOG_DETERMINANT]
+    computed = np.arange(rows.levels.shape[1]) < rows.n_levels[:, None]
+    return deviances[:, computed].min(axis=1)
 
 
 @jit
@@ -62,17 +76,28 @@ def _remove_runs(
         n, rows = n_steps[track], slice(starts[track], starts[track] + n_steps[track] + 1)
         for i in range(n + 1):
             cuts[i] = i == n
-        for _ in range(_MOST_RUNS if n >= 3 * SHORTEST_STRETCH else 0):
-            variance = _straighten(positions[rows], times[rows], cuts, left[rows])
-            first, last = _clearest_run(left[rows], times[rows], variance)
-            if first == last:
-                break
-            # Each new edge frees a velocity, and was chosen from all the points.
+        if n < 3 * SHORTEST_STRETCH:
+            continue
+        n_edges = 0
+        variance = at_first = _straighten(positions[rows], times[rows], cuts, left[rows])
+        for _ in range(_MOST_RUNS):
+            worth = _WORTH_TESTING + 2 * max(math.log(n / 50), 0.0) * (n_edges == 0)
+            first, last = _clearest_run(left[rows], times[rows], variance, worth)
             edges = int(first > 0 and not cuts[first]) + int(not cuts[last])
-            price[track] += edges * math.log(n) + critical(dim * (1 + edges / 2), 4.0)
+            if first == last or not edges:
+                break
+            # Each edge frees a velocity, and is chosen from many points. The first pay for chance.
+            if n_edges:
+                price[track] += edges * (2 * math.log(n / n_edges) + 2 * dim)
+            else:
+                price[track] = edges * math.log(n) + critical(dim * (1 + edges / 2), 4.0)
             cuts[first] = cuts[last] = True
-        if price[track]:
-            _straighten(positions[rows], times[rows], cuts, left[rows])
+            n_edges += edges
+            variance = _straighten(positions[rows], times[rows], cuts, left[rows])
+        if n_edges:
+            # Velocities that are measured more finely cost more, and so do few steps to spare.
+            price[track] += 2 * n_edges * dim * math.log(at_first / max(variance, 1e-12 * at_first))
+            price[track] *= n / max(n - n_edges - 1, 1)
             price[track] *= _unevenness(positions[rows], times[rows], cuts, left[rows])
 
 
@@ -122,7 +147,7 @@ def _unevenness(positions: Floats, times: Floats, cuts: NDArray[np.bool_], left:
 
 
 @helper
-def _clearest_run(left: Floats, times: Floats, variance: float) -> tuple[int, int]:
+def _clearest_run(left: Floats, times: Floats, variance: float, worth: float) -> tuple[int, int]:
     """The points between which the velocity differs most from the rest; equal if none counts."""
     n, best, length = len(times) - 1, 0.0, SHORTEST_STRETCH
     first = last = n
@@ -133,8 +158,7 @@ def _clearest_run(left: Floats, times: Floats, variance: float) -> tuple[int, in
             if gain > best:
                 best, first, last = gain, i, i + length
         length *= 2
-    worth = _WORTH_TESTING + 2 * max(math.log(n / 50), 0.0)
-    for _ in range(2 if best > 0.7 * worth else 0):
+    for _ in range(2 if best > 0.75 * worth else 0):
         reach = last - first
         for i in range(max(first - reach, 0), last - SHORTEST_STRETCH + 1):
             gain = _gain(left, times, i, last, variance)
@@ -147,12 +171,14 @@ def _clearest_run(left: Floats, times: Floats, variance: float) -> tuple[int, in
     return first, last if best > worth else first
 
 
-@helper
+@inlined
 def _gain(left: Floats, times: Floats, first: int, last: int, variance: float) -> float:
     """The chi-square of a stretch's own velocity, or zero if the change is too small to count."""
-    square, inside = 0.0, times[last] - times[first]
+    start, end = np.uint64(first), np.uint64(last)  # Unsigned, to spare the test for wrapping.
+    square, inside = 0.0, times[end] - times[start]
     for axis in range(left.shape[1]):
-        square += (left[last, axis] - left[first, axis]) ** 2
+        change = left[end, axis] - left[start, axis]
+        square += change * change
     weight = inside * (times[-1] - inside)
     gain = square * times[-1] / (weight * variance)
     long_enough = last - first <= len(times) - 1 - SHORTEST_STRETCH

@@ -5,6 +5,9 @@ significant. Nothing here depends on the innovations' scale or on the direction 
 """
 
 import math
+from typing import Any
+
+import numpy as np
 
 from bard.compiled import helper
 from bard.tracks import Floats
@@ -13,7 +16,8 @@ FITS, UNEQUAL_AXES, JUMP, OUTLIER, VARIANCE, VELOCITY, CORRELATION = range(7)
 
 FALSE_ALARMS = 0.002
 """Of each test, at most."""
-SHORTEST_STRETCH = 4
+# Not a literal, for which numba would compile a second copy of each function that it reaches.
+SHORTEST_STRETCH: Any = np.int64(4)
 
 # The smallest effects that count.
 _JUMP_SDS = 6.5
@@ -50,9 +54,13 @@ def examine(innovations: Floats, n: int, drift: int, scratch: Floats) -> tuple[i
         typical = cap * dim / _TAIL
     jump = _jump(squares[largest] / typical * axes, (min(count, kept) - drift) * axes, axes, n)
     variance = _variance_change(squares, n, cap, axes, scratch[1])
+    correlation = _correlation(innovations, n, total, axes)
+    if correlation > 2 * _CORRELATION:  # So much of it mimics the other faults.
+        return CORRELATION, largest
     if jump > 0 or variance > 0:
-        return (JUMP if jump > variance else VARIANCE), largest
-    if _correlated(innovations, n, total, axes) or _wanders(innovations, n, total, axes, drift):
+        dwarfs = jump > 0 and squares[largest] > total / 2
+        return (JUMP if jump > variance or dwarfs else VARIANCE), largest
+    if correlation > _CORRELATION or _wanders(innovations, n, total, axes, drift):
         return CORRELATION, largest
     excess = dim / axes - 1  # John's test of sphericity.
     unequal = excess > ((_AXIS_RATIO - 1) / (_AXIS_RATIO + dim - 1)) ** 2 * (dim - 1)
@@ -111,10 +119,8 @@ def _variance_change(squares: Floats, n: int, cap: float, axes: float, sums: Flo
         least = most = sums[n] - sums[n - length]
         for i in range(0, n - length, max(length // 4, 2)):
             inside = sums[i + length] - sums[i]
-            quietest, loudest = (
-                (i if inside < least else quietest),
-                (i if inside > most else loudest),
-            )
+            quietest = i if inside < least else quietest
+            loudest = i if inside > most else loudest
             least, most = min(least, inside), max(most, inside)
         for first in (quietest, loudest):
             excess = max(excess, _contrast(sums, n, first, length, axes))
@@ -143,18 +149,18 @@ def _contrast(sums: Floats, n: int, first: int, length: int, axes: float) -> flo
 
 
 @helper
-def _correlated(innovations: Floats, n: int, total: float, axes: float) -> bool:
-    """Ljung and Box's test, on the first few lags."""
+def _correlation(innovations: Floats, n: int, total: float, axes: float) -> float:
+    """Its root sum of squares over the first few lags, if Ljung and Box's test confirms it."""
     lags, size, statistic = min(n // 5, _LAGS), 0.0, 0.0
     for lag in range(1, lags + 1):
         product = 0.0
         for axis in range(len(innovations)):
-            early, late = innovations[axis], innovations[axis, lag:]
             for i in range(n - lag):
-                product += early[i] * late[i]
+                product += innovations[axis, i] * innovations[axis, np.uint64(i + lag)]
         size += (product / total) ** 2
         statistic += (product / total) ** 2 * n * (n * axes + 2) / (n - lag)
-    return size > _CORRELATION**2 and statistic > critical(float(lags), 4.0)
+    confirmed = size > _CORRELATION**2 and statistic > critical(float(lags), 4.0)
+    return math.sqrt(size) if confirmed else 0.0
 
 
 @helper

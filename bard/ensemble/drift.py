@@ -17,7 +17,8 @@ _GROUPS, _ENUMERATED = 24, 12
 _WINDOW_RATIO = 4
 _TICKS_PER_FRAME = 4  # Where sampling is uneven.
 _POOLED_DATA = 20  # A track's variance is drawn to the file's, as if by so many more data.
-_TRUST = (0.25, 1.0, 4.0, 64.0)
+_TRUST = (0.25, 1.0, 4.0, 64.0)  # Multiples of the estimated variance of a correction.
+_CLEAR_GAIN, _CONSISTENT_SDS = 18.0, 2.0  # The first is a chi-square.
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class _Pieces(NamedTuple):
     frames: Floats
     velocity: Floats
     """Per axis and piece, as a displacement per frame."""
+    span: Integers
+    """Per piece, into how many its step was cut."""
     of_points: Integers
     """Per point, how many pieces come before it."""
 
@@ -66,6 +69,7 @@ class _Pieces(NamedTuple):
             slot,
             (np.diff(edges) / per_frame)[slot],
             np.repeat(velocity, counts, axis=1),
+            np.repeat(counts, counts),
             of_points,
         )
 
@@ -224,9 +228,9 @@ def _from_the_others(pieces: _Pieces) -> tuple[Floats, int]:
     halves = np.unique(n_slots // _WINDOW_RATIO ** np.arange(np.log2(n_slots) / 2 + 2).astype(int))
     for half in (n_slots, *halves[::-1]):  # The whole twice, as the weights improve.
         left = pieces.velocity - drift
-        weights = pieces.weights(left)
+        weights = pieces.weights(left) * (pieces.span <= 2 * half + 1)  # Gaps would smear it.
         support = _window_sums(pieces, weights, half)
-        support[support < 1e-9 * weights.sum() / len(weights)] = 0.0
+        support[support <= 1e-6 * weights.mean()] = 0.0
         pull = np.array([_window_sums(pieces, weights * each, half) for each in pieces.velocity])
         pull = (pull - support * drift) * (support > 0)
         agreement, spread = weights * (left * pull).sum(axis=0), weights * (pull**2).sum(axis=0)
@@ -235,10 +239,19 @@ def _from_the_others(pieces: _Pieces) -> tuple[Floats, int]:
         variance = agreement.sum() / (len(drift) * weights @ support)
         shares = [1 / (support + 1 / (trust * variance)) for trust in _TRUST]
         gains = [share @ (2 * agreement - share * spread) for share in shares]
-        if max(gains) > 0:
-            drift += shares[np.argmax(gains)] * pull
+        share = shares[np.argmax(gains)]
+        if max(gains) > _CLEAR_GAIN or (max(gains) > 0 and _consistent(pieces, share * agreement)):
+            drift += share * pull
             shortest = 2 * half + 1
     return drift, shortest
+
+
+def _consistent(pieces: _Pieces, agreement: Floats) -> bool:
+    """Whether track after track agrees: so shows a drift that is slow beside each step's noise."""
+    by_track = np.bincount(pieces.track, agreement)
+    by_track = by_track[by_track != 0]
+    # Each pair of tracks counts twice, which doubles the variance of the sum.
+    return bool(by_track.sum() > _CONSISTENT_SDS * np.sqrt(2 * len(by_track)) * by_track.std())
 
 
 def _window_sums(pieces: _Pieces, values: Floats, half: int) -> Floats:
