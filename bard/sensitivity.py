@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -86,7 +86,7 @@ def _stretched_plan(plan: Plan, factor: float) -> Plan:
     return replace(plan, stated=stated, stretch=plan.stretch * factor)
 
 
-@cache  # One object for all files, so that they share their tables of modes.
+@lru_cache  # One object for all files, so that they share their tables of modes.
 def _stretched_model(model: Model, factor: float) -> Model:
     shape = model.shape
     if shape is None:

@@ -17,7 +17,8 @@ from bard.evidence.statements import Stated
 from bard.likelihood import exact
 from bard.likelihood.grid import Grid, shared
 from bard.likelihood.steps import Steps
-from bard.models import ANOMALOUS, Model
+from bard.models import Model
+from bard.models.anomalous import ANOMALOUS
 from bard.models.brownian import BROWNIAN
 from bard.tracks import Floats, Integers
 
