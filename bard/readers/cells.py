@@ -54,11 +54,14 @@ class Cells:
 
     def frames(self) -> Floats:
         numbers = self.numbers()
-        if (wrong := (numbers >= LARGEST_EXACT) | (numbers <= -LARGEST_EXACT)).any():
+        if max(-np.fmin.reduce(numbers), np.fmax.reduce(numbers)) >= LARGEST_EXACT:
+            wrong = np.abs(numbers) >= LARGEST_EXACT
             self._refuse(wrong, "a usable frame number: count frames from the start of the movie")
-        whole = np.rint(numbers)
-        if np.array_equal(whole, numbers):
+        # In blocks that stay in the cache.
+        blocks = np.array_split(numbers, 1 + len(numbers) // 50_000)
+        if not any((np.floor(block) < block).any() for block in blocks):
             return numbers
+        whole = np.rint(numbers)
         if not (fine := np.isclose(numbers, whole, rtol=0, atol=1e-6, equal_nan=True)).all():
             self._refuse(~fine, 'a whole frame number: if it is a time, map it to "t" in columns')
         return whole
@@ -80,6 +83,10 @@ def whole_frames(numbers: Floats, source: str) -> Floats:
 
 def rank_ids(values: "pd.Series[Any]", decimal: str = ".") -> tuple[Integers, NDArray[Any]]:
     """Each row's place among the sorted distinct ids (-1 for no id), and those ids."""
+    if values.dtype == np.int64 and len(values):
+        array = values.to_numpy()
+        if (span := int(array.max()) - (first := int(array.min()))) < 4 * len(array):
+            return _rank_close_ids(array - first if first else array, span + 1, first)
     codes, ids = factorize(values)
     present = np.ones(len(ids), dtype=bool)
     if ids.dtype.kind in "iuf" and ((ids == np.rint(ids)) & (np.abs(ids) < 2.0**63)).all():
@@ -92,6 +99,12 @@ def rank_ids(values: "pd.Series[Any]", decimal: str = ".") -> tuple[Integers, ND
     place_of_code = np.full(len(present) + 1, -1)  # the last entry serves code -1
     place_of_code[:-1][present] = places
     return place_of_code[codes], ordered
+
+
+def _rank_close_ids(places: Integers, span: int, first: int) -> tuple[Integers, Integers]:
+    used = np.zeros(span, dtype=bool)
+    used[places] = True
+    return places if used.all() else (np.cumsum(used) - 1)[places], np.flatnonzero(used) + first
 
 
 def factorize(values: "pd.Series[Any]") -> tuple[Integers, NDArray[Any]]:

@@ -2,12 +2,16 @@
 
 import gzip
 import io
+import mmap
 from pathlib import Path
 
 from bard.errors import BardError
 from bard.readers.limits import MOST_BYTES, check_size, check_unpacked, decoding
+from bard.readers.text import Bytes
 
 _GZIP = b"\x1f\x8b"
+_LARGE = 1 << 24
+"""Larger files are mapped, since copying one takes a quarter of the time of parsing it."""
 _KINDS = {
     b"PK\x03\x04": "workbook",
     b"\xd0\xcf\x11\xe0": "workbook",
@@ -33,7 +37,7 @@ def is_zarr(folder: Path) -> bool:
     return (folder / ".zgroup").is_file() or (folder / "zarr.json").is_file()
 
 
-def contents(path: Path) -> bytes:
+def contents(path: Path) -> Bytes:
     size = path.stat().st_size
     if not path.is_file():
         raise BardError("not a regular file: save the tracks to a file first")
@@ -41,9 +45,13 @@ def contents(path: Path) -> bytes:
         _refuse_unread(stream.read(8))  # before reading all of a movie
         check_size(size, MOST_BYTES, "bytes")
         stream.seek(0)
-        data = stream.readall()
-    if data.startswith(_GZIP):
-        data = _unpacked(data)
+        data: Bytes = (
+            mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+            if size > _LARGE
+            else stream.readall()
+        )
+    if data[:2] == _GZIP:
+        data = _unpacked(data[:])
         _refuse_unread(data)
         if data.startswith(_GZIP) or data[257:262] == b"ustar":
             raise BardError("it holds another archive, and one layer is the limit: unpack it first")
@@ -51,6 +59,7 @@ def contents(path: Path) -> bytes:
 
 
 def kind_of(data: bytes) -> str:
+    """From the first 128 bytes."""
     if data[124:128] in (b"\0\1IM", b"\1\0MI", b"\0\2IM") or data.startswith(b"MATLAB 5.0 MAT"):
         return "MAT"
     return next((kind for magic, kind in _KINDS.items() if data.startswith(magic)), "text")

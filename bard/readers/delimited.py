@@ -15,6 +15,7 @@ from bard.readers.layout import Layout, find_layout
 from bard.readers.options import Options
 from bard.readers.rows import parse_rows, with_plain_line_ends
 from bard.readers.table import Table
+from bard.readers.text import Bytes
 from bard.readers.vocabulary import units_for
 
 HEAD_LINES = 200
@@ -23,10 +24,10 @@ LONGEST_LINE = 100_000
 MOST_BLANK_LINES = 1_100_000
 """Among the first lines; a spreadsheet has no more rows than this."""
 
-_LINE = re.compile(rb"(?!\Z)[^\r\n]{0,%d}(?:\r{0,4}\n|\r)?" % (LONGEST_LINE + 1))
+_LINE = re.compile(rb"(?!\Z)[^\r\n]{0,%d}(?:\r{0,2}\n|\r)?" % (LONGEST_LINE + 1))
 
 
-def read_delimited(text: bytes, options: Options) -> Table:
+def read_delimited(text: Bytes, options: Options) -> Table:
     """From UTF-8."""
     lines = _first_lines(text)
     try:
@@ -37,7 +38,8 @@ def read_delimited(text: bytes, options: Options) -> Table:
         n_broken, may_be_broken = last_row(body, layout.separator, used)
     except csv.Error as error:
         raise BardError(f"not a readable table ({error}): save it again as CSV") from error
-    table = _table(body[: len(body) - n_broken], replace(layout, quoted=b'"' in text), header)
+    layout = replace(layout, quoted=text.find(b'"', len(text) - len(body)) >= 0)
+    table = _table(body[: len(body) - n_broken], layout, header)
     if may_be_broken:
         note = (
             "The last line has no line end: if the file was cut short, its last value may be too."
@@ -69,7 +71,7 @@ def _table(body: memoryview, layout: Layout, header: Header) -> Table:
     return Table.of(header, lambda i: cells[str(i)], lambda row: locate(index[row]), decimal)
 
 
-def _first_lines(text: bytes) -> list[bytes]:
+def _first_lines(text: Bytes) -> list[bytes]:
     lines: list[bytes] = []
     filled = 0
     for match in islice(_LINE.finditer(text), MOST_BLANK_LINES):

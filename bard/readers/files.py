@@ -127,19 +127,19 @@ def read_file(path: Path, name: str, options: Options) -> list[Tracks]:
     except OSError as error:
         raise BardError(_cannot_open(error)) from error
     # Each format's libraries are imported only when a file needs them.
-    match kind_of(data):
+    match kind_of(data[:128]):
         case "MAT":
             from bard.readers.matlab import read_mat
 
-            return read_mat(data, name, options)
+            return read_mat(data[:], name, options)
         case "workbook":
             from bard.readers.workbook import read_workbook
 
-            return read_workbook(data, name, options)
+            return read_workbook(data[:], name, options)
         case "Parquet":
             from bard.readers.parquet import read_parquet
 
-            table = read_parquet(data, options)
+            table = read_parquet(data[:], options)
         case _:
             data = as_utf8(data)
             if re.match(rb"\s*<(\?xml|!|[A-Za-z][\w:.-]*(\s+[\w:.-]+\s*=|\s*/?>\s*(<|$)))", data):

@@ -78,7 +78,7 @@ def _points(graph: Any, name: str, options: Options) -> Points:
     if own := (metadata.get("track_node_props") or {}).get("lineage"):
         lineage = pd.Series(_array(graph, f"nodes/props/{own}/values"))
     track, ids = rank_ids(lineage)
-    track[np.bincount(links.ravel(), minlength=len(track)) == 0] = -1
+    track = np.where(np.bincount(links.ravel(), minlength=len(track)) > 0, track, -1)
     points = Points(name, track, ids, numbers, units, time, tuple(dict.fromkeys(notes)))
     return replace(points, format="GEFF").cut(cut_graph(track, ids, links, numbers["t"]))
 

@@ -14,6 +14,7 @@ from bard.readers.cells import whole_frames
 from bard.readers.limits import DEEPEST_XML
 from bard.readers.options import Options
 from bard.readers.points import Points, assemble
+from bard.readers.text import Bytes
 from bard.readers.timing import TimeLabel
 from bard.readers.units import SECONDS_PER, TIME_UNITS, length_units, unit_named
 from bard.tracks import AXES, FRAME, PIXEL, Floats, Tracks
@@ -26,7 +27,7 @@ _FLATTENED = (
 )
 
 
-def read_xml(text: bytes, name: str, options: Options) -> list[Tracks]:
+def read_xml(text: Bytes, name: str, options: Options) -> list[Tracks]:
     """From UTF-8, whatever encoding the text declares."""
     document = _Document(text)
     if "TrackMate" in document.heads or "AllSpots" in document.heads:
@@ -44,7 +45,7 @@ def read_xml(text: bytes, name: str, options: Options) -> list[Tracks]:
 class _Document:
     """The numbers of the elements that matter, gathered in one pass without building a tree."""
 
-    def __init__(self, text: bytes) -> None:
+    def __init__(self, text: Bytes) -> None:
         self.root = ""
         self.heads: dict[str, _Attributes] = {}
         """The attributes of the first element of each other kind."""
@@ -65,11 +66,11 @@ class _Document:
         }
         self._parse(text)
 
-    def _parse(self, text: bytes) -> None:
+    def _parse(self, text: Bytes) -> None:
         parser = expat.ParserCreate("utf-8")
         parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
         parser.EntityDeclHandler = _refuse_entity
-        view = memoryview(text)[text.index(b"<") :]
+        view = memoryview(text)[text.find(b"<") :]
         try:
             for start in range(0, len(view), 1 << 24):
                 parser.Parse(view[start : start + (1 << 24)])

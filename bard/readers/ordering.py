@@ -19,8 +19,7 @@ def sort_order(track: Integers, numbers: dict[str, Floats]) -> tuple[Integers | 
         (same_track := track[1:] == track[:-1]) & (time[1:] < time[:-1])
     ).any():
         # One integer key sorts several times faster than a lexsort of two.
-        key = _ranks(time, whole="t" not in numbers)
-        key += track * (key.max() + 1)
+        key = _keys(track, time, whole="t" not in numbers)
         order, key = _sorted(key)
         tied = key[1:] == key[:-1]
     else:
@@ -37,12 +36,13 @@ def sort_order(track: Integers, numbers: dict[str, Floats]) -> tuple[Integers | 
     return order, True
 
 
-def _ranks(time: Floats, whole: bool) -> Integers:
-    if whole and time.max() - (first := time.min()) < len(time):
-        ranks = time.astype(np.int64)
-        ranks -= int(first)
-        return ranks
-    return pd.factorize(time, sort=True)[0].astype(np.int64, copy=False)
+def _keys(track: Integers, time: Floats, whole: bool) -> Integers:
+    if whole and (span := int(time.max() - time.min()) + 1) < len(time):
+        key = track * span
+        key -= int(time.min())
+        return np.add(key, time, out=key, dtype=np.int64, casting="unsafe")
+    rank, distinct = pd.factorize(time, sort=True)
+    return np.add(rank, track * len(distinct), dtype=np.int64)
 
 
 def _sorted(key: Integers) -> tuple[Integers, Integers]:

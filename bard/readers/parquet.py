@@ -16,7 +16,8 @@ def read_parquet(data: bytes, options: Options) -> Table:
     with decoding("Parquet file"):
         file = parquet.ParquetFile(pa.BufferReader(data), page_checksum_verification=True)
         groups = map(file.metadata.row_group, range(file.num_row_groups))
-        check_size(sum(group.num_rows for group in groups), MOST_ROWS, "rows")
+        n_rows = sum(group.num_rows for group in groups)
+        check_size(n_rows, MOST_ROWS, "rows")
         names = file.schema_arrow.names
     header = interpret_header(["" if n.startswith("__index_") else n for n in names], options)
 
@@ -27,6 +28,8 @@ def read_parquet(data: bytes, options: Options) -> Table:
             if pa.types.is_dictionary(column.type):
                 column = column.cast(column.type.value_type)
             column.validate(full=True)
+            if len(column) != n_rows:
+                raise ValueError(f"column {name!r} has {len(column):,} of {n_rows:,} rows")
             return column.to_pandas(integer_object_nulls=True)
 
     return Table.of(header, column_at, "row {}".format)

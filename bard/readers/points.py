@@ -1,7 +1,9 @@
 """Where every reader ends: loose points become the sorted, calibrated Tracks of one recording."""
 
-from collections.abc import Mapping
+import operator
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +16,7 @@ from bard.readers.branches import Pieces, name_pieces
 from bard.readers.lengths import scale_lengths
 from bard.readers.options import Options
 from bard.readers.ordering import offsets_of, sort_order
+from bard.readers.threads import for_each
 from bard.readers.timing import TimeLabel, make_clock
 from bard.tracks import AXES, FRAME, Floats, Integers, Recording, Tracks
 
@@ -43,8 +46,9 @@ class Points:
         return replace(self, notes=(*self.notes, *notes))
 
     def at(self, rows: NDArray[Any]) -> Self:
-        numbers = {role: values[rows] for role, values in self.numbers.items()}
-        return replace(self, track=self.track[rows], numbers=numbers)
+        columns: list[NDArray[Any]] = [self.track, *self.numbers.values()]
+        track, *numbers = for_each(lambda values: values[rows], columns, len(rows))
+        return replace(self, track=track, numbers=dict(zip(self.numbers, numbers, strict=True)))
 
     def without(self, faults: Mapping[str, NDArray[np.bool_]]) -> Self:
         """Each row that is left out is counted once, under its first fault."""
@@ -69,10 +73,12 @@ class Points:
 def assemble(points: Points, options: Options) -> Tracks:
     points = _in_order(_usable(points))
     numbers, offsets = points.numbers, offsets_of(points.track)
-    clock = make_clock(
-        numbers.get("frame"), numbers.get("t"), offsets, points.time, options.frame_interval
-    )
-    lengths = scale_lengths(numbers, points.units, options)
+    frame, t = numbers.get("frame"), numbers.get("t")
+    steps: list[Callable[[], Any]] = [
+        partial(make_clock, frame, t, offsets, points.time, options.frame_interval),
+        partial(scale_lengths, numbers, points.units, options),
+    ]
+    clock, lengths = for_each(operator.call, steps, len(points.track))
     left_out = [f"Left out {count}." for count in _counts(points.left_out)]
     recording = Recording(
         points.name,
@@ -103,7 +109,8 @@ def assemble(points: Points, options: Options) -> Tracks:
 def drop_flat_z(numbers: dict[str, Floats]) -> list[str]:
     if "z" not in numbers:
         return []
-    z = numbers["z"][np.isfinite(numbers["z"])]
+    z = numbers["z"]
+    z = z if (finite := np.isfinite(z)).all() else z[finite]
     if len(z) and z.min() < z.max():
         return []
     del numbers["z"]
@@ -122,7 +129,7 @@ def _usable(points: Points) -> Points:
         points = points.noting("With no time column, the rows of a track are consecutive frames.")
 
     def lacking(*roles: str) -> NDArray[np.bool_]:
-        return ~np.logical_and.reduce([np.isfinite(numbers[r]) for r in roles if r in numbers])
+        return ~reduce(operator.iand, (np.isfinite(numbers[r]) for r in roles if r in numbers))
 
     return points.without(
         {

@@ -169,7 +169,7 @@ def _track_of_each_row(
     if cells := table.cells.get("track_id"):
         track, ids = rank_ids(cells.values.iloc[rows], cells.decimal)
         for unlinked in np.flatnonzero(ids == table.header.dialect.untracked_id):
-            track[track == unlinked] = -1
+            track = np.where(track == unlinked, -1, track)
         numbers_spots = cells.column.name == "id" and not cells.column.chosen and len(ids) == n_rows
         if not numbers_spots:
             return track, ids, []

@@ -1,10 +1,14 @@
 """Bytes in any of the usual encodings become UTF-8."""
 
+from mmap import mmap
+
 import charset_normalizer
 import numpy as np
 
 from bard.errors import BardError
 from bard.readers.limits import NoTracks
+
+Bytes = bytes | mmap
 
 _HEAD = 1 << 16
 
@@ -21,10 +25,10 @@ def decode(data: bytes) -> str:
     return text
 
 
-def as_utf8(data: bytes) -> bytes:
+def as_utf8(data: Bytes) -> Bytes:
     """Most large files are ASCII below their header, and that part needs no decoding."""
     tail = np.frombuffer(data, np.int8)[_HEAD - 1 :]
     if len(tail) < _HEAD or tail.min() <= 0 or b"\0" in data[:_HEAD]:
-        return decode(data).encode()
+        return decode(data[:]).encode()
     head = data[:_HEAD] if data[:_HEAD].isascii() else decode(data[:_HEAD]).encode()
     return data if head == data[:_HEAD] else head + memoryview(data)[_HEAD:]

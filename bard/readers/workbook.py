@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 import zipfile
 from dataclasses import replace
 from typing import Any
@@ -56,23 +55,11 @@ def read_workbook(data: bytes, name: str, options: Options) -> list[Tracks]:
 
 
 def _check_archive(data: bytes) -> None:
-    """calamine reserves a sheet's whole rectangle, and ends the process if it cannot."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = archive.infolist()
         if not {"[Content_Types].xml", "content.xml"} & set(archive.namelist()):
             raise BardError("this is a zip archive, not a workbook: unpack it first")
         check_unpacked(sum(member.file_size for member in members), len(data))
-        for member in members:
-            if "sheet" in member.filename and member.filename.endswith(".xml"):
-                check_size(_cells_spanned(archive.read(member)), MOST_CELLS, "cells in a sheet")
-
-
-def _cells_spanned(sheet: bytes) -> int:
-    places = re.findall(rb""" r=["']([A-Za-z]+)(\d{1,12})""", sheet)
-    letters = {column.upper() for column, _ in places}
-    last_column = max(letters, key=lambda column: (len(column), column), default=b"")
-    width = sum((code - ord("@")) * 26**i for i, code in enumerate(reversed(last_column[:9])))
-    return width * max(map(int, {row for _, row in places}), default=0)
 
 
 def _as_text(book: CalamineWorkbook, title: str) -> bytes:

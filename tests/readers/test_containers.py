@@ -165,7 +165,7 @@ REFUSED = {
     "not linked": writers.model_xml(SPOTS, {}),
     "hide every track": writers.model_xml(SPOTS, {0: [(0, 1)]}, shown=[]),
     "spot 2, which is missing": writers.model_xml(SPOTS, {0: [(0, 2)]}),
-    "cells in a sheet": workbook({"a": [list(TABLE), *ROWS]}, corner="XFD1048576"),
+    "limit exceeded": workbook({"a": [list(TABLE), *ROWS]}, corner="XFD1048576"),
     "zip archive": writers.archive({"tracks.csv": "x"}),
     "another archive": gzip.compress(FILES["gzip"]),
     "could each be the tracks": mat(dict.fromkeys("ab", MAT_VARIABLES["u-track"]["tracksFinal"])),

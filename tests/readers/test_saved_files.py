@@ -73,6 +73,18 @@ def test_large_files_in_any_encoding(write, encoding, last_id):
     assert tracks.positions[:-1, 0].tolist() == (np.arange(20_000) + 0.5).tolist()
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r", "\r\n"])
+@pytest.mark.parametrize("last_id", ["9", "07", "9.0", "z", '"two\nlines"'])
+def test_large_files_are_mapped_sliced_and_shared_out(write, monkeypatch, line_end, last_id):
+    rows = [f"{i % 8},{i // 8},{i / 7 if i < 20 else i}" for i in range(400)]
+    path = write(line_end.join(["track,frame,x", *rows, ",0,1", f"{last_id},0,1", ""]))
+    whole = load(path)
+    for setting in "content._LARGE", "tidy._SLICE", "threads._MANY_ROWS":
+        monkeypatch.setattr(f"bard.readers.{setting}", 50)
+    assert_same_points(load(path), whole)
+    assert sorted(whole.n_points) == [1] + [50] * 8
+
+
 @pytest.mark.parametrize("style", ["{:.4f}", "{!r}", "{:.6e}"])
 def test_a_file_cut_in_its_last_row_says_so(write, style):
     x = np.random.default_rng(0).uniform(10, 99, 30).tolist()

@@ -18,7 +18,7 @@ from bard.tracks import Floats
 _STORED_AS = dict(zip((1, 2, 3, 4, 5, 6, 7, 9, 12, 13), "bBhHiIfdqQ", strict=True))
 """NumPy's code for each of the format's."""
 _MATRIX, _COMPRESSED = 14, 15
-_STRUCT, _SPARSE, _NUMERIC, _COMPLEX = 2, 5, range(6, 16), 0x800
+_STRUCT, _SPARSE, _NUMERIC, _COMPLEX_OR_LOGICAL = 2, 5, range(6, 16), 0xA00
 _HEAD = 1 << 16
 """Enough of a variable for its name, shape and field names."""
 
@@ -74,7 +74,7 @@ def _unpacked(element: _Element, order: str, head_only: bool = False) -> memoryv
 
 
 def _is_real(flags: int) -> bool:
-    return not flags & _COMPLEX and (flags & 0xFF in _NUMERIC or flags & 0xFF == _SPARSE)
+    return not flags & _COMPLEX_OR_LOGICAL and (flags & 0xFF in _NUMERIC or flags & 0xFF == _SPARSE)
 
 
 def _numbers(element: _Element, order: str) -> np.ndarray:
