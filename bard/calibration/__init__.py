@@ -160,9 +160,17 @@ def calibrate(
 def _best_exposure(score: Callable[[float], float]) -> tuple[float, bool]:
     """The likeliest share of the frame, to a quarter, and whether the data had a preference."""
     scores = {share: score(share) for share in (0.0, 0.5, 1.0)}
-    quarter = 0.25 if scores[0.0] > scores[1.0] else 0.75
-    scores[quarter] = score(quarter)
-    best = max(scores, key=lambda share: scores[share] + _FULL_FRAME_ODDS * (share == 1))
+
+    def with_odds(share: float) -> float:
+        return scores[share] + _FULL_FRAME_ODDS * (share == 1)
+
+    near, far = (0.0, 1.0) if scores[0.0] > scores[1.0] else (1.0, 0.0)
+    # The quarter is tried unless a parabola through the three leaves it clearly behind.
+    expected = (3 * scores[near] + 6 * scores[0.5] - scores[far]) / 8
+    doubt = 0.5 + abs(expected - (scores[near] + scores[0.5]) / 2)
+    if expected + doubt > max(map(with_odds, scores)):
+        scores[(near + 0.5) / 2] = score((near + 0.5) / 2)
+    best = max(scores, key=with_odds)
     return best, scores[best] - min(scores.values()) > _FULL_FRAME_ODDS
 
 

@@ -11,14 +11,14 @@ import numpy as np
 from bard.compiled.lanes import WIDTH
 from bard.evidence.integrate import integrate
 from bard.evidence.marginals import MIXTURE_FIELDS, PROBABILITIES
-from bard.evidence.plan import Data, Plan
+from bard.evidence.plan import ZERO, Data, Plan, on_grid
 from bard.likelihood import exact, msd_curve
 from bard.likelihood.grid import Grid, shared, to_series
 from bard.likelihood.steps import Steps
-from bard.priors import Fixed
 from bard.tracks import Floats, Integers
 
 _BATCH_TRACKS, _BATCH_STEPS = 512, 32_000
+_PREPARED_TRACKS = 4096
 _BINS = 2 * WIDTH
 
 
@@ -64,12 +64,20 @@ def fit(
     """Integrate each plan for each member. A track's result does not depend on its batch."""
     fits = [_empty(plan, len(members), request) for plan in plans]
 
+    # A small file has many tiny batches, and preparing each would cost more than integrating it.
+    prepared = {}
+    if 0 < len(members) <= _PREPARED_TRACKS:
+        prepared = {id(plan): plan.track_jobs(data, members) for plan in plans if _possible(plan)}
+
     def run(task: tuple[Integers, Plan, Grid, Fit]) -> int:
         rows, plan, grid, out = task
         marginals = _room_for_marginals(len(rows), out.parameters, request)
         readouts = plan.readouts(out.parameters, data.sampling.dim)
         tables, matrices = _tables(data, members[rows], grid)
-        jobs = plan.jobs(data, members[rows], grid)
+        if prepared:
+            jobs = on_grid(prepared[id(plan)].take(rows), grid)
+        else:
+            jobs = plan.jobs(data, members[rows], grid)
         jobs["effort"] = request.effort
         results = integrate(jobs, tables, matrices, grid.profile_series, readouts, marginals)
         out.log_evidence[rows], out.at_floor[rows], out.quantiles[rows] = results
@@ -80,7 +88,7 @@ def fit(
     tasks = []
     for n_steps, span, batches in classes(data, members, request.one_grid, workers):
         for plan, out in zip(plans, fits, strict=True):
-            if plan.moves or plan.sigma != Fixed(0.0):  # Else it gives any real track no chance.
+            if _possible(plan):
                 box = plan.box(data.sampling, span)
                 grid = shared(
                     Grid(plan.model, data.sampling, n_steps, span, box, request.grid_effort)
@@ -96,6 +104,11 @@ def fit(
     finally:
         pool.shutdown(cancel_futures=True)
     return fits
+
+
+def _possible(plan: Plan) -> bool:
+    """With neither motion nor error, a model gives any real track no chance."""
+    return plan.moves or plan.sigma != ZERO
 
 
 def _empty(plan: Plan, count: int, request: Request) -> Fit:

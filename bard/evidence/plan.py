@@ -27,6 +27,8 @@ MOST_SIGNAL_TO_STEP = 1e3
 FREE_VARIANCE = (1e-12, 1e6)
 MOST_STEP_SDS, MOST_SIGMAS = 10.0, 1e3
 
+ZERO = Fixed(0.0)
+
 _LOG_NIL = -30.0  # What stands for zero, as the log of a length over the track's step.
 _LOGIT_BOX, _LOGIT_LIMIT = 7.0, 14.0
 _TIME_BOX = (1e-3, 1e2)  # In frames, and in track durations.
@@ -50,7 +52,7 @@ class Plan:
     @property
     def amplitude(self) -> Prior | None:
         if self.model.msd is None:
-            return Fixed(0.0)
+            return ZERO
         return self.stated.priors.get(self.model.amplitude, self.stated.priors.get("D"))
 
     @property
@@ -64,7 +66,7 @@ class Plan:
 
     @property
     def moves(self) -> bool:
-        return self.amplitude != Fixed(0.0)
+        return self.amplitude != ZERO
 
     @property
     def default_speed(self) -> bool:
@@ -76,6 +78,10 @@ class Plan:
         return tuple(name for name in self.model.parameters if name not in fixed)
 
     def jobs(self, data: Data, members: Integers, grid: Grid) -> Job:
+        return on_grid(self.track_jobs(data, members), grid)
+
+    def track_jobs(self, data: Data, members: Integers) -> Job:
+        """All that does not depend on the grid."""
         sampling, n_steps = data.sampling, data.n_steps[members]
         interval = sampling.frame_interval
         durations = data.spans[members] * interval
@@ -84,9 +90,6 @@ class Plan:
         jobs["uses_msd"] = isinstance(data, MeasuredCurves)
         jobs["isotropic"] = isinstance(data, MeasuredCurves) or len(data.axis_runs) == 2
         jobs["dim"], jobs["n_data"] = sampling.dim, n_steps * sampling.dim
-        jobs["box_low"], jobs["box_high"] = grid.box
-        jobs["slope_below"], jobs["slope_above"] = grid.end_slopes
-        jobs["warp"] = grid.warp
 
         low, high = log_step + 0.5 * np.log(FREE_VARIANCE)[:, None]
         _set(jobs["sigma"], _or_nil(self.sigma, log_step) if self.sigma else _flat(low, high))
@@ -241,6 +244,13 @@ class Plan:
             _set(jobs["speed"], _flat(-np.log(durations), fastest, self.stretch))
 
 
+def on_grid(jobs: Job, grid: Grid) -> Job:
+    jobs["box_low"], jobs["box_high"] = grid.box
+    jobs["slope_below"], jobs["slope_above"] = grid.end_slopes
+    jobs["warp"] = grid.warp
+    return jobs
+
+
 # These two are cached since each of a thousand small files asks the same.
 @lru_cache(maxsize=4096)
 def _shape_density(shape: Shape, stated: Prior | None, interval: float, duration: float) -> Density:
@@ -280,4 +290,4 @@ def _flat(low: Any, high: Any, stretch: float = 1.0) -> Density:
 def _or_nil(prior: Prior, log_step: Floats, power: int = 1, log_rate: float = 0.0) -> Density:
     """The prior's density; for zero, a value of the same dimension that is far too small to see."""
     nil: Any = power * (log_step + _LOG_NIL) + log_rate
-    return Density(nil, nil) if prior == Fixed(0.0) else prior.density()
+    return Density(nil, nil) if prior == ZERO else prior.density()
