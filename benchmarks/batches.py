@@ -41,14 +41,16 @@ def of_batch(n_files: int, n_points: int) -> dict[str, Any]:
         root = Path(temporary)
 
         def command(name: str) -> Cost:
-            return of_process("-m", "bard", "analyze", root / name, "--out", root / f"out-{name}")
+            return of_process(
+                "-m", "bard", "analyze", root / name, "--out", root / "out" / Path(name).stem
+            )
 
         # In a process of its own, since a child's peak memory starts from its parent's.
         of_process("-c", _WRITE, root, n_files, n_points)
-        few = command("few")  # First, so that it does any compiling.
+        command("few/0000.csv")  # It does any compiling.
         return {
             "command": compared(command("one.csv"), command("many")),
-            "a tenth of the folder": few._asdict(),
+            "a tenth of the folder": command("few")._asdict(),
             "the folder again, all reused": command("many")._asdict(),
             "Python": compared(
                 *(of_process("-c", _IN_PYTHON, root / n) for n in ("one.csv", "many"))
