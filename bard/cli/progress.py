@@ -38,7 +38,9 @@ def run_batch(
 
 
 @contextmanager
-def showing_progress(total: float) -> Iterator[Callable[[float], None] | None]:
+def showing_progress(
+    total: float, label: str = "Ranking tracks"
+) -> Iterator[Callable[[float], None] | None]:
     """Gives the function that advances a bar, if stderr is a terminal."""
     with event.install_listener("numba:compile", _CompilationNotice()):
         if not (sys.stderr and sys.stderr.isatty()):
@@ -49,7 +51,7 @@ def showing_progress(total: float) -> Iterator[Callable[[float], None] | None]:
 
         columns = (*Progress.get_default_columns()[:-1], TimeElapsedColumn())
         with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-            yield partial(bar.advance, bar.add_task("Ranking tracks", total=total))
+            yield partial(bar.advance, bar.add_task(label, total=total))
 
 
 class _CompilationNotice(event.Listener):

@@ -17,7 +17,8 @@ _SHOW_CURSOR = "\x1b[?25h"
 # Not where the word is quoted or part of a path: that is the user's own text.
 _KEYWORD = re.compile(
     r"(?<![\w./'\"-])(frame_interval|pixel_size|length_unit|localization_error|model_priors"
-    r"|workers|max_lag|n_tracks|n_points|sigma_z|relaxation_time)(?![\w/'\":-]|\.\w)"
+    r"|workers|max_lag|n_tracks|n_points|sigma_z|relaxation_time"
+    r"|spot_width|search_range|max_gap|read_noise)(?![\w/'\":-]|\.\w)"
 )
 
 

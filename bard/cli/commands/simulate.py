@@ -1,11 +1,17 @@
-"""`bard simulate`: tracks with a known truth, as a CSV file."""
+"""`bard simulate`: tracks with a known truth, as a CSV file and on request as a movie."""
 
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from bard.cli import terminal, values
+from bard.cli import outputs, terminal, values
 from bard.errors import BardError
+
+if TYPE_CHECKING:
+    from bard.simulation.movie import Scene
+
+_OF_THE_MOVIE = "shape pixel_size photons spot_width background gain offset read_noise emccd"
 
 
 def simulate(
@@ -31,6 +37,16 @@ def simulate(
     sigma_z: str | None = None,
     missing: float | None = None,
     substeps: int | None = None,
+    movie: str | None = None,
+    shape: str | None = None,
+    pixel_size: float | None = None,
+    photons: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    spot_width: float | None = None,
+    background: float | None = None,
+    gain: float | None = None,
+    offset: float | None = None,
+    read_noise: float | None = None,
+    emccd: bool | None = None,
 ) -> None:
     """Simulate tracks as a camera would record them, in µm and s.
 
@@ -40,7 +56,7 @@ def simulate(
     Args:
         model: immobile, brownian, anomalous, confined, directed, tethered or MODEL+drift.
         out: The CSV file to write.
-        overwrite: Replace that file if it exists.
+        overwrite: Replace files that exist.
         n_tracks: The number of tracks.
         n_points: The number of frames in a track.
         seed: The same seed gives the same tracks.
@@ -58,6 +74,17 @@ def simulate(
         sigma_z: The same along z.
         missing: The probability that a frame is dropped.
         substeps: The number of positions averaged in an exposure.
+        movie: Also draw the tracks as this TIFF. The CSV file then holds where the spots truly
+            are, and --sigma is 0 by default, since the photons make the error.
+        shape: The movie's height,width in pixels. 256 by default.
+        pixel_size: µm per pixel. 0.1 by default.
+        photons: Per spot and frame; negative for dark spots. 500 by default.
+        spot_width: The SD of a spot, in pixels. 1.3 by default.
+        background: Photons per pixel. 10 by default.
+        gain: Counts per photon. 1 by default.
+        offset: Counts without light. 100 by default.
+        read_noise: Its SD, in photons. 1 by default.
+        emccd: Add the noise of electron multiplication.
     """
     # Options that are left out keep the library's defaults.
     stated: dict[str, Any] = {
@@ -65,16 +92,52 @@ def simulate(
         if isinstance(value, str)
         else value
         for name, value in dict(locals()).items()
-        if value is not None and name not in ("model", "out", "overwrite")
+        if value is not None and name not in ("model", "out", "overwrite", "movie")
     }
     from bard import simulation, storage
 
+    microscope = {name: stated.pop(name) for name in _OF_THE_MOVIE.split() if name in stated}
+    if microscope and movie is None:
+        raise BardError(f"--{min(microscope).replace('_', '-')} needs --movie, as in --movie a.tif")
     path = values.path("--out", out)
-    storage.check_file(path)
-    if path.exists() and not overwrite:
-        raise BardError(f"{path} exists: choose another --out, or add --overwrite")
+    paths = [path] if movie is None else [path, values.path("--movie", movie)]
+    outputs.check(paths, overwrite)
+    if movie is not None:
+        stated.setdefault("sigma", 0.0)
     tracks = simulation.simulate(model, **stated)
     with terminal.writing_files():
+        if movie is not None:
+            from bard.simulation.movie import Scene
+
+            scene = Scene(tracks, seed or 0, **microscope)
+            _save_movie(scene, paths[1])
+            tracks = scene.truth
         storage.save_table(storage.labelled_positions(tracks).drop(columns="file"), path)
     counts = f"{len(tracks):,} {model} track(s), {len(tracks.t):,} points"
-    print(terminal.printable(f"Wrote {counts}, in µm and s, to {path}"))
+    places = " and ".join(map(str, paths))
+    print(terminal.printable(f"Wrote {counts}, in µm and s, to {places}"))
+
+
+def _save_movie(scene: "Scene", path: Path) -> None:
+    """As OME-TIFF, which can state the exposure too."""
+    import tifffile
+
+    [recording], (n_frames, height, width) = scene.truth.recordings, scene.shape
+    metadata = {
+        "axes": "TYX",
+        "PhysicalSizeX": scene.pixel_size,
+        "PhysicalSizeY": scene.pixel_size,
+        "TimeIncrement": recording.frame_interval,
+        "Plane": {"ExposureTime": [recording.exposure] * n_frames},
+    }
+    with outputs.replacing(path) as draft:
+        tifffile.imwrite(
+            draft,
+            scene.frames(),
+            shape=scene.shape,
+            dtype="uint16",
+            bigtiff=n_frames * height * width > 2**30,
+            photometric="minisblack",
+            ome=True,
+            metadata=metadata,
+        )
