@@ -4,21 +4,22 @@ A sample of the tracks finds its mode. One pass over all of them then gives the 
 it, in which the coefficients are integrated out and the weights sampled.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bard.ensemble.census import Census
+from bard.ensemble.census import Census, members_of
 from bard.ensemble.hierarchy import Hierarchy
 from bard.ensemble.kinds import Kinds
 from bard.ensemble.sampler import Likelihood, draw_weights
-from bard.ensemble.scores import Guess, Totals, pieces_of, sample_pieces
+from bard.ensemble.scores import Guess, Piece, Totals, pieces_among, sample_pieces
 from bard.ensemble.search import most_probable, quadratic, without_coefficients
 from bard.evidence.fit import default_workers
 from bard.result import AnalysedFile
@@ -28,6 +29,7 @@ MOST_INFORMATION = 20_000
 """Intervals stop narrowing at this many tracks: no model is exact enough for more."""
 _SAMPLES, _TELLING = (600, 3000), 192
 _IN_FLIGHT = 64
+_Out = TypeVar("_Out")
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +89,14 @@ def threads(workers: int | None) -> Iterator[Executor]:
         yield pool
 
 
+def in_turn(
+    task: Callable[[Piece], _Out], pieces: Iterator[Piece], pool: Executor
+) -> Iterator[tuple[Piece, _Out]]:
+    """A few at a time, since each piece keeps its tables."""
+    while some := list(islice(pieces, _IN_FLIGHT)):
+        yield from zip(some, pool.map(task, some), strict=True)
+
+
 def infer(
     files: Mapping[str, AnalysedFile], census: Census, kinds: Kinds, seed: int, workers: int | None
 ) -> Inference:
@@ -105,11 +115,16 @@ def infer(
         reduced -= power * rows.T @ rows
         likelihood = Likelihood(guess.weights, slope, reduced, rows, 1 + shifts, power)
         weights = draw_weights(kinds, likelihood, rng)
-        root = np.linalg.cholesky(curvature[n_kinds:, n_kinds:])
-        noise = rng.standard_normal((len(weights), len(step)))
-        noise = (noise - noise.mean(axis=0)) @ np.linalg.inv(root)
+        noise = _noise(weights, curvature[n_kinds:, n_kinds:], rng)
         coefficients = guess.coefficients + step + (weights - guess.weights) @ response.T + noise
     return Inference(census, guess, totals, by_file, weights, coefficients)
+
+
+def _noise(weights: Floats, precision: Floats, rng: np.random.Generator) -> Floats:
+    """Normal draws with just the right covariance, and none with the weights."""
+    draws = rng.standard_normal((len(weights), len(precision)))
+    unit = np.linalg.qr(np.hstack([weights, draws]))[0][:, weights.shape[1] :]
+    return np.sqrt(len(weights)) * unit @ np.linalg.inv(np.linalg.cholesky(precision))
 
 
 def _power(census: Census) -> float:
@@ -126,13 +141,12 @@ def _all_tracks(
     # A weight's posterior SD is at most about this, and a score turns it into a track's change.
     spreads = np.sqrt(guess.weights + 1 / census.n_tracks)
     for name in census.counts:
-        pieces = pieces_of(name, files[name], guess.hierarchy.kinds)
-        by_file[name] = np.zeros(telling.shape[1])
-        while some := list(islice(pieces, _IN_FLIGHT)):
-            parts, scores = zip(*pool.map(partial(Totals.of, guess), some), strict=True)
-            by_file[name] += sum(part.scores for part in parts)
-            totals = [Totals.sum([*totals, *parts])]
-            telling = np.vstack([telling, *scores])
+        file, by_file[name] = files[name], np.zeros(telling.shape[1])
+        pieces = pieces_among(name, file, guess.hierarchy.kinds, members_of(file))
+        for _, (part, scores) in in_turn(partial(Totals.of, guess), pieces, pool):
+            by_file[name] += part.scores
+            totals = [Totals.sum([*totals, part])]
+            telling = np.vstack([telling, scores])
             leverage = (((telling[:, :n_kinds] - 1) * spreads) ** 2).sum(axis=1)
             telling = telling[np.argsort(-leverage, kind="stable")[:_TELLING]]
     return totals[0], by_file, telling

@@ -114,20 +114,22 @@ class Kinds:
         return np.concatenate([np.tile(each.speeds, len(each.shapes)) for each in self.families])
 
     @cached_property
-    def diffuses(self) -> NDArray[np.bool_]:
-        return np.array([model.msd is not None for model in self.models])[self.family]
-
-    @cached_property
     def label(self) -> Integers:
         """The model that a kind is counted under: its own, or Brownian if it is nearly that."""
         if BROWNIAN not in self.models:
             return self.family
-        near = np.abs(self.exponents - 1).max(axis=1) <= self.tolerance + 1e-9
+        return np.where(self.nearly_brownian, self.models.index(BROWNIAN), self.family)
+
+    @cached_property
+    def nearly_brownian(self) -> NDArray[np.bool_]:
+        """Whether the MSD's slope on log axes stays near one, the wall is far, the drift slow."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            slopes = np.diff(np.log(self._curves)) / np.diff(np.log(self._lags))
+        near = np.abs(slopes - 1).max(axis=1) <= self.tolerance + 1e-9
         for index, model in enumerate(self.models):
             if model.size:
                 near |= (self.family == index) & (self.shape > shape_range(model, self.scales)[1])
-        near &= self.speed < speed_range(self.scales)[0]
-        return np.where(near, self.models.index(BROWNIAN), self.family)
+        return near & (self.speed < speed_range(self.scales)[0])
 
     @cached_property
     def in_label(self) -> Floats:
@@ -139,13 +141,6 @@ class Kinds:
         """Before the data, within each model: all alike, but for exactly Brownian motion."""
         is_exact = np.array([model == BROWNIAN for model in self.models])[self.family]
         return np.where(is_exact, _EXACT_ODDS * self.in_label.sum(axis=1)[self.label], 1.0)
-
-    @cached_property
-    def exponents(self) -> Floats:
-        """The MSD's slope on log axes without drift, from one frame to the typical duration."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            slopes = np.diff(np.log(self._curves)) / np.diff(np.log(self._lags))
-        return np.nan_to_num(slopes)
 
     @cached_property
     def log_diffusions(self) -> Floats:

@@ -32,7 +32,7 @@ from bard.tracks import Floats, Integers
 # the overall scale, keeping its integral; beyond this many steps it is tempered in every direction.
 _SCALE_DATA, _MOST_STEPS = 40, 500
 _SPEED_SPREAD = 0.2  # Of the velocity within a kind, which fills the space between kinds.
-_NEGLIGIBLE = 16.0
+_NEGLIGIBLE, _FLOOR = 16.0, 1e-8  # Below the family's best cell: in logs, and as a ratio.
 _CONSTANT, _SQUARE, _PULL = 0, 1, 2
 
 
@@ -86,20 +86,22 @@ def sum_family(
     n_kinds, n_diffusions = tables.shape[2] * n_speeds, mixing.densities.shape[1]
     start, stop = errors.first_ratio - n_errors + 1, errors.first_ratio + n_diffusions
     cells = np.zeros((n_kinds, 3, len(ratios.values)))
-    peaks = np.empty((n_kinds, (stop - start + WIDTH - 1) // WIDTH))
+    peaks = np.full((n_kinds, (stop - start + WIDTH - 1) // WIDTH), -np.inf)
     by_error, log_inverses = np.empty((n_errors, WIDTH)), np.log(errors.inverses)
     wanted = np.zeros((n_kinds, n_diffusions // WIDTH), np.bool_)
+    wanted_rows = np.zeros(tables.shape[2], np.bool_)
     for kind in range(n_kinds):
         for block in range(wanted.shape[1]):
             most = largest(load(mixing.densities, (mixing.first_kind + kind, block * WIDTH)))
             wanted[kind, block] = most > 0
+            wanted_rows[kind // n_speeds] |= most > 0
     for track in range(len(tables)):
         n_data = float(n_steps[track] * ratios.dim)
         heat = min(1.0, _MOST_STEPS / n_steps[track])
         powers = (n_data, heat, min(heat, _SCALE_DATA / n_data))
         best = -math.inf
         for row in range(tables.shape[2]):
-            for block in range(peaks.shape[1]):
+            for block in range(peaks.shape[1] * wanted_rows[row]):
                 place = (row, start + block * WIDTH, block)
                 peak = _fill_cells(tables[track], ratios, errors, powers, place, cells, peaks)
                 best = max(best, peak)
@@ -126,7 +128,7 @@ def sum_family(
                     value = exp(at_least(value, -200.0))  # Products stay clear of the subnormals.
                     summed += value
                     store(by_error, j, load(by_error, j) + weight * value)
-                store(out.by_cell, (track, own, d), density * (summed + 1e-30))
+                store(out.by_cell, (track, own, d), density * (summed + _FLOOR))
         for j in range(n_errors):
             out.by_error[track, j] = total(load(by_error, j))
 

@@ -25,13 +25,13 @@ class Piece(NamedTuple):
     camera: CameraPrior
 
 
-def pieces_of(
-    name: str, file: AnalysedFile, kinds: Kinds, sample: Integers | None = None
+def pieces_among(
+    name: str, file: AnalysedFile, kinds: Kinds, members: Integers, copy: bool = False
 ) -> Iterator[Piece]:
-    """All tracks that count; or a sample, copied so that the file's memory can go."""
-    steps, members, camera = steps_of(file), members_of(file), CameraPrior.of(file, kinds)
-    if sample is not None:
-        steps, members = _only(steps, members[sample]), np.arange(len(sample))
+    """With `copy`, the pieces number their tracks anew and let the file's memory go."""
+    steps, camera = steps_of(file), CameraPrior.of(file, kinds)
+    if copy:
+        steps, members = _only(steps, members), np.arange(len(members))
     for rows in cut_into_blocks(steps, members):
         yield Piece(name, Block(steps, rows, kinds, camera.log_variances), camera)
 
@@ -53,7 +53,8 @@ def sample_pieces(
     for name in (names[index] for index in _spread(len(names))):
         count = census.counts[name]
         sample = np.sort(_spread(count)[: max(-(-size * count // census.n_tracks), fewest)])
-        pieces += pieces_of(name, files[name], kinds, sample)
+        file = files[name]
+        pieces += pieces_among(name, file, kinds, members_of(file)[sample], copy=True)
         taken += len(sample)
         if fewest and taken >= size:
             break
@@ -82,6 +83,10 @@ class Guess:
         """Per kind, the mean over D of each coefficient's term."""
         basis = self.hierarchy.basis[self.hierarchy.kinds.label]
         return np.einsum("kd,kdp->kp", self.densities, basis)
+
+    def expected(self, counts: Floats) -> Floats:
+        """How many tracks it would put at each kind and D, beside those that it finds there."""
+        return counts.sum(axis=1, keepdims=True) * self.densities
 
     def posterior(self, piece: Piece) -> tuple[Posterior, Floats]:
         """Also each track's slopes in the camera's coefficients."""

@@ -49,10 +49,10 @@ def climb(
         weights, coefficients, promised = _step(guess, totals, support)
         if promised * stride < settled:
             break
-        trial = type(guess)(
-            guess.hierarchy,
-            guess.weights + stride * weights,
-            guess.coefficients + stride * coefficients,
+        trial = replace(
+            guess,
+            weights=guess.weights + stride * weights,
+            coefficients=guess.coefficients + stride * coefficients,
         )
         at_trial = evaluate(trial)
         if height(trial, at_trial) > height(guess, totals):
@@ -106,8 +106,7 @@ def _step(guess: Guess, totals: Totals, support: Floats) -> tuple[Floats, Floats
 def _caution(guess: Guess, counts: Floats) -> Floats:
     """The curvature that products of scores miss where the guess has tracks and the data none."""
     basis = guess.hierarchy.basis
-    expected = counts.sum(axis=1, keepdims=True) * guess.densities
-    surplus = np.abs(guess.hierarchy.kinds.in_label @ (expected - counts))
+    surplus = np.abs(guess.hierarchy.kinds.in_label @ (guess.expected(counts) - counts))
     flat = basis.reshape(surplus.size, -1)
     return flat.T @ (surplus.reshape(-1, 1) * flat)
 
