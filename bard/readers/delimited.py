@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 import pandas as pd
 
@@ -21,8 +22,7 @@ from bard.readers.vocabulary import units_for
 HEAD_LINES = 200
 """The header must lie within this many lines that are not blank."""
 LONGEST_LINE = 100_000
-MOST_BLANK_LINES = 1_100_000
-"""Among the first lines; a spreadsheet has no more rows than this."""
+HEAD_LINES_WITH_BLANKS = 20_000
 
 _LINE = re.compile(rb"(?!\Z)[^\r\n]{0,%d}(?:\r{0,2}\n|\r)?" % (LONGEST_LINE + 1))
 
@@ -58,8 +58,7 @@ def _table(body: memoryview, layout: Layout, header: Header) -> Table:
         return f"line {layout.first_data_line + next(islice(records, row, None), row + 1)}"
 
     cells = parse_rows(body, layout, header, decimal)
-    surplus = cells.get("surplus", pd.Series(dtype=object)).dropna().astype(str).str.strip()
-    if len(surplus := surplus[surplus != ""]):
+    if "surplus" in cells and len(surplus := _filled(cells["surplus"])):
         raise BardError(
             f"{locate(surplus.index[0])} has more cells than the {len(layout.headings)} columns: "
             "look for a stray separator, or for decimal commas between commas"
@@ -71,10 +70,15 @@ def _table(body: memoryview, layout: Layout, header: Header) -> Table:
     return Table.of(header, lambda i: cells[str(i)], lambda row: locate(index[row]), decimal)
 
 
+def _filled(cells: "pd.Series[Any]") -> "pd.Series[str]":
+    text = cells.dropna().astype(str).str.strip()
+    return text[text != ""]
+
+
 def _first_lines(text: Bytes) -> list[bytes]:
     lines: list[bytes] = []
     filled = 0
-    for match in islice(_LINE.finditer(text), MOST_BLANK_LINES):
+    for match in islice(_LINE.finditer(text), HEAD_LINES_WITH_BLANKS):
         if len(match[0]) > LONGEST_LINE:
             raise BardError(
                 f"line {len(lines) + 1} is too long for a table (the limit is {LONGEST_LINE:,} "

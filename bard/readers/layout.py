@@ -16,8 +16,8 @@ from bard.readers.vocabulary import KNOWN_NAMES, STATED_ABOVE
 WHITESPACE = r"\s+"
 SEPARATORS = ("\t", ";", ",", "|", WHITESPACE)
 
-_NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_WORD = re.compile(r'"[^"]*"|\S+(?:\s+[(\[][^)\]]*[)\]])?')
+_NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+_WORD = re.compile(r'"[^"]*"|\S+(?:\s+[(\[][^)\]]{0,40}[)\]])?')
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 

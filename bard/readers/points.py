@@ -151,7 +151,7 @@ def _in_order(points: Points) -> Points:
     ordered = ordered.without({"repeating another row": is_copy})
     if _has_only_stamps(points):
         as_written = replace(points.at(np.sort(order[~is_copy])), left_out=ordered.left_out)
-        frame = repeats.frames_behind_stamps(as_written.track, as_written.numbers["t"])
+        frame = repeats.frames_behind_stamps(as_written.track, as_written.numbers)
         if frame is not None:
             return _in_order(replace(as_written, numbers={**as_written.numbers, "frame": frame}))
 

@@ -31,7 +31,9 @@ def tidy_rows(
     types = {k: pa.string() if role in TEXT_ROLES else pa.float64() for k, role in role_at.items()}
     settings = (
         csv.ReadOptions(
-            column_names=list(map(str, range(len(layout.headings)))), use_threads=False
+            column_names=list(map(str, range(len(layout.headings)))),
+            use_threads=False,
+            block_size=1 << 23,
         ),
         csv.ParseOptions(delimiter=layout.separator, newlines_in_values=layout.quoted),
         csv.ConvertOptions(

@@ -33,6 +33,8 @@ _UNIT_SPELLED = {
     for plural in ("", "s")
 } | {unit.casefold(): unit for unit in _SPELLINGS}
 
+_LONGEST_HEADING = 100
+"""The patterns below take more than linear time."""
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]\s*([^()\[\]]*?)\s*[)\]]")
 # `min`, `h` and `frame` are left out: `t_min` and `start_frame` state no unit.
 _SUFFIXED = re.compile(r"(.+?)[\s_./]+([uμnm]?m|microns?|px|pix|pixels?|[uμm]?s|sec|seconds)")
@@ -51,7 +53,7 @@ def unit_named(label: str | None) -> str | None:
 @lru_cache(maxsize=4096)
 def split_heading(heading: str) -> tuple[str, str | None]:
     """A heading's bare name and unit label: `Position X [µm]` gives `positionx` and `µm`."""
-    name, label = fold(heading), None
+    name, label = fold(heading)[:_LONGEST_HEADING], None
     if match := _BRACKETED.fullmatch(name) or _SUFFIXED.fullmatch(name):
         name, label = match[1], match[2] or None
     return re.sub(r"[\W_º]+", "", name), label

@@ -130,6 +130,8 @@ def test_columns_take_names_state_units_and_leave_out(write):
         ("1\t2\t\n3\t4\t\n", '{"x": 0, "y": 1}'),
         ("0,1,2\n1,3,4\n", '{"frame": 0, "x": 1, "y": 2}'),
         ("u,frame,v\n1,3,4\n", '{"x": 0, "y": 2}'),
+        pytest.param("1" * 90_000 + "x\n", "no rows of numbers", id="long number"),
+        pytest.param("a" + " " * 90_000 + "(x\n", "no rows", id="long heading"),
         pytest.param("x," * 60_000, "limit is 100,000 bytes", id="long line"),
         (bytes(range(256)), "not text"),
     ],

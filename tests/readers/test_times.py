@@ -98,6 +98,12 @@ def test_the_order_of_rows_mends_stamps_so_coarse_that_they_repeat(interval):
     assert set(np.diff(tracks.frame[:100])) == {1}
 
 
+def test_two_particles_with_one_id_are_not_taken_for_rounding():
+    table = timed(np.repeat(np.arange(50) / 100, 2)[1:])
+    table["x"] += 100 * (table.index % 2)
+    assert len(load(table).t) == 1
+
+
 def test_coarse_stamps_with_gaps_are_refused():
     t = np.tile((FRAMES * 0.00748).round(2), 6)
     assert "rounded" in refusal(timed(t, track=np.repeat(np.arange(6), len(FRAMES))))
