@@ -61,12 +61,12 @@ def _tabulate(
                     levels, gain = load(rows.levels, (row, level)), load(rows.gains, (row, level))
                     log_determinant = sweep(work, batch, rows, row, levels) + n * log(gain)
                     place = (row, level, len(points.axis_variances), rows.n_modes[row])
-                    _record(table[first:last], work, axes, place, gain, log_determinant)
+                    record(table[first:last], work, axes, place, gain, log_determinant)
         first = last
 
 
 @inlined
-def _record(
+def record(
     table: Floats,
     work: Work,
     axes: tuple[int, int],

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bard.tracks import Floats, Integers, Tracks
+from bard.tracks import Floats, Integers, Tracks, gather_ranges
 
 OK, TOO_SHORT, NO_MOVEMENT = "ok", "too short", "no movement"
 FEWEST_STEPS = 3
@@ -78,6 +78,25 @@ class Steps:
 
     def with_camera(self, exposure: float, axial_ratio: float) -> Self:
         return replace(self, exposure=exposure, axial_ratio=axial_ratio)
+
+    def pieces(self, starts: Integers, n_points: Integers) -> Self:
+        """Runs of rows as tracks of their own, seen by the same camera."""
+        rows, offsets = gather_ranges(starts, n_points)
+        tracks = replace(
+            self.tracks,
+            positions=self.tracks.positions[rows],
+            t=self.tracks.t[rows],
+            frame=self.tracks.frame[rows],
+            offsets=offsets,
+            track_id=np.arange(len(starts)),
+            recording_index=np.zeros(len(starts), dtype=np.int64),
+            precision=None,
+        )
+        # The weights keep the whole file's scale, and so does sigma.
+        cut = replace(
+            self.of(tracks), variances=self.variances[rows if len(self.variances) else []]
+        )
+        return cut.with_camera(self.exposure, self.axial_ratio)
 
     @property
     def frame_interval(self) -> float:
