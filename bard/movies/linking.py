@@ -11,10 +11,9 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from bard.movies.search_range import Pairs, close_pairs, survey_links
+from bard.movies.search_range import BETWEEN_FRAMES, Pairs, close_pairs, survey_links
 from bard.tracks import Floats, Integers
 
-_BETWEEN_FRAMES = 1e4
 _SPOTS_PER_BATCH = 50_000
 _MOST_RIVALS = 10
 # trackpy numbers its tracks with a counter that all linkers share.
@@ -43,15 +42,16 @@ def link(
     reach, chance_share = search_range or 2 * spot_width, 0.0
     for lag in range(1, max_gap + 2):
         ends, starts = np.flatnonzero(~has_next), np.flatnonzero(previous < 0)
-        sources = np.column_stack([positions[ends], (frame[ends] + lag) * _BETWEEN_FRAMES])
-        targets = np.column_stack([positions[starts], frame[starts] * _BETWEEN_FRAMES])
+        sources = np.column_stack([positions[ends], (frame[ends] + lag) * BETWEEN_FRAMES])
+        targets = np.column_stack([positions[starts], frame[starts] * BETWEEN_FRAMES])
         if lag == 1:
-            survey = survey_links(sources, targets, shape, search_range)
+            survey = survey_links(sources, targets, shape, search_range, gaps=False)
             reach = radius = search_range or max(survey.step_range(), reach)
             chance_share = survey.chance_share(reach, 1.5 * spot_width)
         else:
             radius = (
-                search_range or survey_links(sources, targets, shape, reach * lag**0.5).gap_range()
+                search_range
+                or survey_links(sources, targets, shape, reach * lag**0.5, gaps=True).gap_range()
             )
         source, target = match(sources, targets, radius)
         previous[starts[target]], has_next[ends[source]] = ends[source], True

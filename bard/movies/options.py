@@ -30,7 +30,7 @@ class MovieOptions:
     threshold: float | None = None
     dark_spots: bool | None = None
     search_range: float | None = None
-    max_gap: int = 3
+    max_gap: int = 5
 
     def __post_init__(self) -> None:
         for name, kind, least, most in (

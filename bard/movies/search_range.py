@@ -14,6 +14,8 @@ from scipy.spatial import KDTree
 from bard.compiled import jit
 from bard.tracks import Floats, Integers
 
+BETWEEN_FRAMES = 1e4
+"""In pixels along a third axis: beyond the reach of any link."""
 _MOST_SOURCES = 4000
 _LONGEST = 50.0
 _RING_RATIO, _N_RINGS = 1.2, 22
@@ -77,14 +79,14 @@ class Survey:
 
 
 def survey_links(
-    sources: Floats, targets: Floats, shape: tuple[int, int], longest: float | None
+    sources: Floats, targets: Floats, shape: tuple[int, int], longest: float | None, gaps: bool
 ) -> Survey:
-    """Rows are x, y and a number that is equal for the two frames of a link."""
-    slots = np.intersect1d(sources[:, 2], targets[:, 2])
-    slots = slots[:: max(len(sources) // _MOST_SOURCES, 1)]
+    """Rows are x, y and the frame in which a link would end, times `BETWEEN_FRAMES`."""
+    last = max(sources[:, 2].max(initial=0), targets[:, 2].max(initial=0))
+    slots = np.arange(0, last + 1, BETWEEN_FRAMES * max(len(sources) // _MOST_SOURCES, 1))
     sources, targets = (each[np.isin(each[:, 2], slots)] for each in (sources, targets))
-    area = shape[0] * shape[1]
-    spacing = np.sqrt(area * max(len(slots), 1) / max(len(targets), 1))
+    per_frame = max(len(targets), 1) / max(len(np.unique(targets[:, 2])), 1)
+    spacing = np.sqrt(shape[0] * shape[1] / per_frame)
     longest = longest or min(0.7 * spacing, max(shape) / 4, _LONGEST)
     radii = longest / _RING_RATIO ** np.arange(_N_RINGS)[::-1]
     pairs = close_pairs(sources, targets, _FARTHEST_CONTROL * longest)
@@ -100,8 +102,8 @@ def survey_links(
     loose_until = np.minimum(source_ring[pairs.source], target_ring[pairs.target])
     far = [np.count_nonzero(loose_until[a:b] >= ring) for ring, (a, b) in enumerate(controls.T)]
     unrelated = _unrelated_pairs(sources, targets, slots, radii, source_ring, target_ring)
-    # At short range a particle that stays in place meets itself in any frame.
-    unrelated[np.cumsum(links) < 0.5 * links.sum()] = 0
+    if not gaps:  # At short range, a particle that stays in place meets itself in any frame.
+        unrelated[np.cumsum(links) < 0.5 * links.sum()] = 0
     density = np.maximum(far / areas, unrelated / _ring_areas(radii))
     neighbours = (controls[1] - controls[0]) / areas
     rivals = (np.searchsorted(pairs.distance, radii, "right") - links.cumsum()) / (np.pi * radii**2)
@@ -127,7 +129,9 @@ def _unrelated_pairs(
 ) -> Floats:
     """Per ring, the loose pairs that remain when the targets are moved to other frames."""
     n_shifts = int(np.clip(_MOST_SOURCES // max(len(targets), 1), 1, 16))
-    shifts = np.unique(np.linspace(0, len(slots), n_shifts + 2)[1:-1].astype(int))
+    shifts = np.unique(
+        np.linspace(0, min(len(slots), 12 * (n_shifts + 1)), n_shifts + 2)[1:-1].astype(int)
+    )
     shifts = shifts[(shifts > 2) & (shifts < len(slots) - 2)]
     if not len(shifts):
         return np.zeros(_N_RINGS)

@@ -26,6 +26,8 @@ from bard.tracks import Floats, Integers, Recording, Tracks
 
 _SAMPLE_FRAMES = 4, 100
 _PIXELS_PER_TASK = 250_000
+_PIXELS_AT_WORK = 2**24
+"""Bounds the memory that large frames take on many cores."""
 _UNRELIABLE = 0.1
 """The share of links by chance from which the user is warned."""
 _KEPT = [X, Y, X_ERR, Y_ERR, FLUX, FLUX_ERR]
@@ -66,7 +68,8 @@ class TrackedMovie:
         table = (
             tracks.to_frame().drop(columns="file").rename(columns={"t": f"t [{tracks.time_unit}]"})
         )
-        return table.assign(unit=tracks.length_unit, mass=self.signal, particle=table["track_id"])
+        unit = tracks.length_unit.replace("µ", "u")  # ASCII needs no byte-order mark
+        return table.assign(unit=unit, mass=self.signal, particle=table["track_id"])
 
 
 def track_movie(
@@ -107,6 +110,7 @@ def _track(
         raise BardError(f"no tracks found in {movie.n_frames} frame(s): a movie needs two or more")
     scales = scales_of(movie.calibration, stated)
     height, width = movie.frame(0).shape
+    workers = min(workers, max(_PIXELS_AT_WORK // (height * width), 1))
     with ThreadPoolExecutor(workers) as pool:
         detector = learn_detector(partial(_sample, movie, (height, width)), options, pool.map)
         if detector is None:

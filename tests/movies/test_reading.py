@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -111,6 +112,15 @@ def test_imagej_calibration(path, frames, expected):
     [recording] = stated.recordings
     assert (recording.frame_interval, recording.exposure) == (0.5, 0.1)
     assert "pixel_size overrides the file's 0.16 µm." in recording.notes
+
+
+def test_micromanager_calibration(path, frames, expected):
+    about = json.dumps({"PixelSizeUm": 0.107, "Exposure-ms": 20})
+    imwrite(path, frames, metadata=None, extratags=[(51123, "s", 0, about, False)])
+    tracks = bard.track(path, frame_interval=0.05)
+    np.testing.assert_allclose(tracks.positions, 0.107 * expected.positions)
+    assert tracks.recordings[0].exposure == 0.02
+    assert bard.track(path).recordings[0].exposure is None  # Time is still in frames.
 
 
 def test_ome_calibration_from_time_stamps(path, frames, expected):

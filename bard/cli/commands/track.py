@@ -28,8 +28,8 @@ def track(
 
     Args:
         movie: A TIFF stack, or a folder of single frames.
-        out: The CSV file to write; MOVIE_tracks.csv in the working folder by default. A picture
-            of the spots and tracks goes beside it, as a PNG file of the same name.
+        out: The CSV file to write; MOVIE_tracks.csv in the working folder by default.
+            A picture of the spots and tracks goes beside it, as a PNG of the same name.
         overwrite: Replace those files if they exist.
         frame_interval: Seconds per frame. Overrides the file's.
         pixel_size: µm per pixel. Overrides the file's.
