@@ -22,7 +22,10 @@ from bard.movies.options import MovieOptions
 
 _SMALLEST_SIDE = 8
 _DAMAGED = "the TIFF is truncated or damaged: copy or export it again"
-_DAMAGE_LOGGED = re.compile(r"invalid (page |value )?offset|corrupted|missing|failed to read")
+# Not its complaints about a maker's private tags, which leave the pixels whole.
+_DAMAGE_LOGGED = re.compile(
+    r"invalid (page offset|offset to|value offset [1-9])|corrupted (file|tag list)|[Mm]issing data"
+)
 
 Counts = NDArray[Any]
 _Reader = Callable[[], Counts]
