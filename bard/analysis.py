@@ -12,6 +12,7 @@ import pandas as pd
 from bard.calibration import Calibration, Camera, StatedError, calibrate
 from bard.checks import check
 from bard.ensemble.drift import without_drift
+from bard.ensemble.learned import learns, with_learned_priors
 from bard.errors import BardError
 from bard.evidence.fit import Request, default_workers, fit
 from bard.evidence.plan import Plan
@@ -31,7 +32,7 @@ from bard.tracks import FILE_UNIT, Tracks
 def analyze(
     tracks: Any,
     models: str | Model | Iterable[str | Model] | None = None,
-    priors: Mapping[str, Any] | None = None,
+    priors: Mapping[str, Any] | Literal["learned"] | None = None,
     model_priors: Mapping[str, float] | Iterable[float] | None = None,
     localization_error: Any = None,
     likelihood: Literal["exact", "msd"] = "exact",
@@ -52,8 +53,8 @@ def analyze(
         models: Names or `Model` objects; by default immobile, brownian, anomalous, confined
             and directed.
         priors: By parameter (`"D"`) or by model and parameter (`"confined.radius"`): a number,
-            which fixes it, or a distribution.
-        model_priors: A weight for each model; equal by default.
+            which fixes it, or a distribution. Or `"learned"`: those that the population teaches.
+        model_priors: A weight for each model; by default equal, or the learned fractions.
         localization_error: The SD per axis, (lateral, axial), a distribution, or `"free"` to fit
             it track by track. By default its distribution is learned from each file.
         likelihood: The exact Gaussian density of the displacements, or the classic one of the
@@ -97,7 +98,8 @@ def analyze(
     analysed, tables = zip(*done, strict=True)
     table = pd.concat(tables, ignore_index=True) if len(tables) > 1 else tables[0]
     by_name = {file.recording.name: file for file in analysed}
-    return Result(table, method.models, method.model_priors, likelihood, dim, *units, by_name)
+    result = Result(table, method.models, method.model_priors, likelihood, dim, *units, by_name)
+    return with_learned_priors(result, model_priors is None, workers) if learns(priors) else result
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,11 @@ class Method:
     ) -> Self:
         chosen = find_models(models)
         model_priors = model_probabilities([model.name for model in chosen], model_priors)
-        priors, localization_error = _general_sigma(priors, localization_error)
+        if learns(priors) and likelihood != "exact":
+            raise BardError('learned priors need likelihood="exact"')
+        priors, localization_error = _general_sigma(
+            None if learns(priors) else priors, localization_error
+        )
         return cls(resolve(chosen, priors), model_priors, localization_error, likelihood, max_lag)
 
     @property

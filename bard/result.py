@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,9 @@ from bard.evidence.posterior import marginal_densities
 from bard.likelihood.steps import OK, Steps
 from bard.models import Model
 from bard.tracks import Recording, Tracks, concatenate
+
+if TYPE_CHECKING:
+    from bard.ensemble.population import Population
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +48,8 @@ class Result:
     length_unit: str
     time_unit: str
     files: Mapping[str, AnalysedFile]
+    learned_priors: "Population | None" = None
+    """The population whose priors the evidences are under. The parameters keep `priors`."""
 
     def __repr__(self) -> str:
         ranked = self.table["status"] == OK

@@ -78,7 +78,7 @@ def standard(seeds: range) -> dict[str, float]:
         tracks, truth = standard_mixture(4000, 100, seed)
         result = bard.analyze(tracks, priors="learned")
         errors.append(
-            (result.population.fractions["fraction"][list(PARAMETERS)] - 0.25).abs().max()
+            (result.learned_priors.fractions["fraction"][list(PARAMETERS)] - 0.25).abs().max()
         )
         right.append(result.table["best_model"] == truth["model"])
         sure.append(result.table.filter(regex="^p_").max(axis=1) > CONFIDENT)

@@ -1,18 +1,36 @@
 """Each track ranked again, under the priors that its population taught."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bard.ensemble.inference import Inference, in_turn, threads
+from bard.ensemble.population import describe, learn
 from bard.ensemble.scores import Piece, pieces_among
 from bard.likelihood.steps import OK
 from bard.ranking import NONE_FITS, best_and_verdict, posterior_probabilities
-from bard.result import AnalysedFile
+from bard.result import AnalysedFile, Result
 from bard.tracks import Floats
 
 LEARNED = "learned"
+
+
+def learns(priors: Any) -> bool:
+    return isinstance(priors, str) and priors == LEARNED
+
+
+def with_learned_priors(result: Result, learn_model_priors: bool, workers: int) -> Result:
+    inference = learn(result.files, result.models, workers=workers)
+    weights = learned_model_priors(inference) if learn_model_priors else result.model_priors
+    tables = [
+        ranked_again(str(name), result.files[str(name)], rows, inference, weights, workers)
+        for name, rows in result.table.groupby("file", sort=False)
+    ]
+    population = describe(inference, result.length_unit, result.time_unit)
+    return replace(result, table=pd.concat(tables), model_priors=weights, learned_priors=population)
 
 
 def learned_model_priors(inference: Inference) -> dict[str, float]:

@@ -138,7 +138,11 @@ def learn(
 
 
 def describe(
-    inference: Inference, length_unit: str, time_unit: str, focal_depth: float | None, seed: int
+    inference: Inference,
+    length_unit: str,
+    time_unit: str,
+    focal_depth: float | None = None,
+    seed: int = 0,
 ) -> Population:
     kinds = inference.kinds
     weighings = {"of_time": summaries.time_spent(inference, np.random.default_rng(seed))}
