@@ -38,7 +38,7 @@ _NAMES = {
     "movies": ["track"],
     "simulation.movie": ["render_movie"],
     "switching": ["segment"],
-    "storage": ["load_result"],
+    "storage": ["load_result", "save_result"],
     "ensemble.population": ["Population", "population"],
     "ensemble.pooling": ["pooled"],
     "comparison": ["compare"],

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bard.errors import BardError
-from bard.readers.files import _expand, checksum, input_files, recording_names
+from bard.readers.files import checksum, expand, input_files, recording_names
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def find_inputs(sources: Sequence[str | Path]) -> tuple[list[Input], dict[str, s
 def _within(source: str | Path) -> list[Path]:
     with suppress(OSError, ValueError, RuntimeError):
         path = Path(source).expanduser()
-        return [file for file in _expand(path) if file != path] if source else []
+        return [file for file in expand(path) if file != path] if source else []
     return []
 
 

@@ -25,6 +25,8 @@ class Scales(NamedTuple):
     """Of the tracks' mean squared steps per axis: nearly the least, a small one, the greatest."""
     log_variance: float
     """Of a typical localisation error."""
+    log_faintest: float
+    """Of the variance of an error that all the steps together could just reveal."""
 
 
 @dataclass(frozen=True)
@@ -66,13 +68,14 @@ def _reasons(file: AnalysedFile) -> dict[str, np.ndarray]:
 def take_census(files: Iterable[tuple[str, AnalysedFile]]) -> Census:
     counts: dict[str, int] = {}
     left_out: Counter[str] = Counter()
-    intervals, variances, durations, squares = [], [], [], []
+    intervals, variances, durations, squares, n_steps = [], [], [], [], 0
     for name, file in files:
         left_out += {reason: int(which.sum()) for reason, which in _reasons(file).items()}
         steps, members = steps_of(file), members_of(file)
         if not len(members):
             continue
         counts[name], dim = len(members), steps.tracks.dim
+        n_steps += int(steps.n_steps[members].sum())
         intervals.append(steps.frame_interval)
         durations.append(steps.spans[members] * steps.frame_interval)
         squares.append(steps.mean_squared_steps[members])
@@ -87,7 +90,8 @@ def take_census(files: Iterable[tuple[str, AnalysedFile]]) -> Census:
     log_variance = small - 2.0
     if variances:
         log_variance = math.log(max(float(np.median(variances)), math.exp(least - 12.0)))
-    scales = Scales(dim, interval, duration, (least, small, greatest), log_variance)
+    faintest = small + math.log(min(4 / math.sqrt(n_steps), 0.2))
+    scales = Scales(dim, interval, duration, (least, small, greatest), log_variance, faintest)
     return Census(scales, counts, dict(left_out))
 
 

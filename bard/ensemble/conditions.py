@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from bard.ensemble.inference import Inference
+from bard.ensemble.inference import TRUST, Inference
 from bard.ensemble.summaries import mean_log_diffusion
 from bard.tracks import Floats
 
@@ -43,7 +43,7 @@ class Condition(NamedTuple):
         scores, n_tracks = inference.totals.scores, inference.census.n_tracks
         own = np.array([inference.scores_by_file[name] / count for name, count in counts.items()])
         products = inference.totals.products - np.outer(scores, scores) / n_tracks
-        from_sampling = np.einsum("qi,ij,qj->q", response, products, response)
+        from_sampling = np.einsum("qi,ij,qj->q", response, products, response) / TRUST
         by_file = centre + (n_tracks * own - scores) @ response.T
         return cls(names, counts, by_file, (draws.var(axis=0) - from_sampling).clip(min=0))
 

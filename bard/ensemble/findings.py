@@ -32,7 +32,12 @@ def findings(
             + f" for {share(row)} of the tracks" * (len(peaks) > 1)
             for _, row in peaks.iterrows()
         ]
-        if len(peaks) > 1:
+        if not peaks["distinct"].all():
+            yield (
+                f"D varies widely, with a slow part at {places[0]} and a fast part at {places[1]}. "
+                "A gap between them is not certain."
+            )
+        elif len(peaks) > 1:
             yield f"D has {len(peaks)} peaks: {_listed(places)}."
         else:
             yield f"The moving tracks have a typical D of {places[0]}."

@@ -25,7 +25,7 @@ from bard.tracks import Floats
 
 # The SD and the correlation length, in ln D, of each term of the log density.
 _SHARED_TERMS, _OWN_TERMS = ((3.0, 2.0), (2.0, 0.5)), ((1.5, 1.2),)
-_SMALLEST_VARIANCE = 0.1
+_FINER, _SMALLEST_VARIANCE = 3, 0.3
 # In ln sigma^2: the priors' SDs for all files' shift and for one file's, and the widths.
 _SHIFT_SD, _FILE_SD = 1.2, 0.3
 _NARROWEST, _TYPICAL_WIDTH, _LOG_WIDTH_SD = 0.2, 0.5, 0.6
@@ -70,7 +70,7 @@ def _error_prior(camera: Camera, scales: Scales) -> tuple[Floats, Floats | None,
         excess = special.polygamma(1, learned.shape) - special.polygamma(1, 3.0)
         uncertainty = math.sqrt(_FILE_SD**2 + min(max(excess, 0.0), 1.0))
     # An error that calibration could not see may still matter to thousands of tracks.
-    centre = max(centre, scales.log_steps[1] - 5.0)
+    centre = max(centre, scales.log_faintest)
     # Files whose lattices line up share their interpolation.
     whole_steps = round((centre - scales.log_variance) / LATTICE_STEP)
     return scales.log_variance + LATTICE_STEP * whole_steps + cells, None, centre, uncertainty
@@ -90,18 +90,31 @@ class Hierarchy:
     learns_exposure: bool = True
 
     @cached_property
-    def basis(self) -> Floats:
-        """Per model, D and coefficient: the change of the log density."""
-        log_diffusions, models = self.kinds.log_diffusions, self.kinds.models
+    def _fine_cells(self) -> Floats:
+        """Where the density is defined, in cells of the lattice."""
+        return np.arange((len(self.kinds.log_diffusions) - 1) * _FINER + 1) / _FINER
+
+    @cached_property
+    def _spreading(self) -> Floats:
+        """From those onto the lattice, by a spline whose width is the same everywhere. Otherwise
+        tracks that share one D would favour whatever shape puts it on a cell."""
+        cells = np.arange(len(self.kinds.log_diffusions))
+        apart = np.abs(np.subtract.outer(cells, self._fine_cells))
+        return np.where(apart < 0.5, 0.75 - apart**2, 0.5 * (1.5 - apart).clip(min=0) ** 2)
+
+    @cached_property
+    def _terms(self) -> Floats:
+        """Per model, fine cell and coefficient: the change of the log density."""
+        places, models = LATTICE_STEP * self._fine_cells, self.kinds.models
         moves = np.array([model.msd is not None or model.drift for model in models], dtype=float)
-        shared, own = (_modes(log_diffusions, terms) for terms in (_SHARED_TERMS, _OWN_TERMS))
+        shared, own = (_modes(places, terms) for terms in (_SHARED_TERMS, _OWN_TERMS))
         alone = np.eye(len(models))[:, np.flatnonzero(moves) if moves.sum() > 1 else []]
         terms = np.hstack([np.kron(moves[:, None], shared), np.kron(alone, own)])
-        return terms.reshape(len(models), len(log_diffusions), -1)
+        return terms.reshape(len(models), len(places), -1)
 
     @property
     def n_diffusion(self) -> int:
-        return self.basis.shape[2]
+        return self._terms.shape[2]
 
     @cached_property
     def own_shifts(self) -> dict[str, int]:
@@ -111,14 +124,12 @@ class Hierarchy:
     def __len__(self) -> int:
         return self.n_diffusion + 3 + len(self.own_shifts)
 
-    def log_densities(self, coefficients: Floats) -> Floats:
-        """Per model and D, up to a constant."""
-        return self.basis @ coefficients[: self.n_diffusion]
-
-    def densities(self, coefficients: Floats) -> Floats:
-        """Per kind, the probability of each D."""
-        logs = self.log_densities(coefficients)[self.kinds.label]
-        return special.softmax(np.where(self.kinds.visible, logs, -np.inf), axis=1)
+    def diffusion(self, coefficients: Floats) -> tuple[Floats, Floats]:
+        """Per model and D: its probability, and the slopes of its log but for a constant."""
+        fine = special.softmax(self._terms @ coefficients[: self.n_diffusion], axis=1) + 1e-100
+        masses = fine @ self._spreading.T
+        slopes = self._spreading @ (fine[:, :, None] * self._terms) / masses[:, :, None]
+        return masses / masses.sum(axis=1, keepdims=True), slopes
 
     def error(self, coefficients: Floats, file: str, prior: CameraPrior) -> tuple[Floats, Floats]:
         """The probability of each error in a file, and the slope of its log in each coefficient."""

@@ -27,6 +27,9 @@ from bard.tracks import Floats
 
 MOST_INFORMATION = 20_000
 """Intervals stop narrowing at this many tracks: no model is exact enough for more."""
+TRUST = 0.6
+"""The likelihood's power. Real populations are not drawn from the prior, nor is a track's length
+independent of its kind; at full power, 95% intervals would cover about 90%."""
 _SAMPLES, _TELLING = (600, 3000), 192
 _IN_FLIGHT = 64
 _Out = TypeVar("_Out")
@@ -67,7 +70,7 @@ class Inference:
     @cached_property
     def rises(self) -> Floats:
         """Per draw, model and D: the log density less its mean, up to a constant."""
-        return np.tensordot(self._deviations, self.guess.hierarchy.basis, (1, 2))
+        return np.tensordot(self._deviations, self.mean.basis, (1, 2))
 
     @cached_property
     def cells(self) -> Floats:
@@ -128,7 +131,7 @@ def _noise(weights: Floats, precision: Floats, rng: np.random.Generator) -> Floa
 
 
 def _power(census: Census) -> float:
-    return min(MOST_INFORMATION / census.n_tracks, 1.0)
+    return TRUST * min(MOST_INFORMATION / census.n_tracks, 1.0)
 
 
 def _all_tracks(

@@ -33,7 +33,8 @@ class Population:
     diffusion: pd.DataFrame
     """Per `D`: the `density` of tracks per decade, `lo`, `hi`, and each model's part of it."""
     peaks: pd.DataFrame
-    """Per peak of that density: its geometric mean `D`, and its `fraction` of all tracks."""
+    """Per peak of that density: its geometric mean `D`, and its `fraction` of all tracks.
+    Rows that are not `distinct` are the slow and fast parts of one wide peak."""
     shapes: Mapping[str, pd.DataFrame]
     """By `<model>_<parameter>`: the `fraction` of all tracks in a bin around each `value`."""
     parameters: pd.DataFrame

@@ -75,14 +75,24 @@ class Guess:
     coefficients: Floats
 
     @cached_property
+    def _diffusion(self) -> tuple[Floats, Floats]:
+        return self.hierarchy.diffusion(self.coefficients)
+
+    @property
+    def basis(self) -> Floats:
+        """Per model, D and coefficient: the slope of the log density, but for a constant."""
+        return self._diffusion[1]
+
+    @cached_property
     def densities(self) -> Floats:
-        return self.hierarchy.densities(self.coefficients)
+        """Per kind, the probability of each D."""
+        masses = self._diffusion[0][self.hierarchy.kinds.label] * self.hierarchy.kinds.visible
+        return masses / masses.sum(axis=1, keepdims=True)
 
     @cached_property
     def mean_basis(self) -> Floats:
-        """Per kind, the mean over D of each coefficient's term."""
-        basis = self.hierarchy.basis[self.hierarchy.kinds.label]
-        return np.einsum("kd,kdp->kp", self.densities, basis)
+        """Per kind, the constant that keeps the probabilities' sum at one."""
+        return np.einsum("kd,kdp->kp", self.densities, self.basis[self.hierarchy.kinds.label])
 
     def expected(self, counts: Floats) -> Floats:
         """How many tracks it would put at each kind and D, beside those that it finds there."""
@@ -102,7 +112,7 @@ class Guess:
         return posterior, posterior.by_error @ error_slopes + np.outer(by_share, slopes)
 
     def scores(self, posterior: Posterior, slopes: Floats) -> Floats:
-        basis = self.hierarchy.basis
+        basis = self.basis
         in_label = self.hierarchy.kinds.in_label * posterior.cell_scale[:, None, :]
         by_label = (in_label @ posterior.by_cell).reshape(len(in_label), -1)
         slopes[:, : basis.shape[2]] += by_label @ basis.reshape(by_label.shape[1], -1)

@@ -105,7 +105,7 @@ def _step(guess: Guess, totals: Totals, support: Floats) -> tuple[Floats, Floats
 
 def _caution(guess: Guess, counts: Floats) -> Floats:
     """The curvature that products of scores miss where the guess has tracks and the data none."""
-    basis = guess.hierarchy.basis
+    basis = guess.basis
     surplus = np.abs(guess.hierarchy.kinds.in_label @ (guess.expected(counts) - counts))
     flat = basis.reshape(surplus.size, -1)
     return flat.T @ (surplus.reshape(-1, 1) * flat)

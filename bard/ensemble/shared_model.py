@@ -35,16 +35,12 @@ class _Tied(Guess):
     """Per kind and D, the probability of the kind given D."""
 
     @cached_property
-    def _marginal(self) -> Floats:
-        return special.softmax(self.hierarchy.log_densities(self.coefficients)[0])
-
-    @cached_property
     def densities(self) -> Floats:
-        return self.ties * self._marginal
+        return self.ties * self._diffusion[0][0]
 
     @cached_property
     def mean_basis(self) -> Floats:
-        return np.tile(self._marginal @ self.hierarchy.basis[0], (len(self.ties), 1))
+        return np.tile(self._diffusion[0][0] @ self.basis[0], (len(self.ties), 1))
 
     def expected(self, counts: Floats) -> Floats:
         return counts.sum() * self.densities

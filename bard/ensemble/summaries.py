@@ -16,6 +16,8 @@ _LEVEL = 0.95
 _BIN = 0.3  # In the log of an unbounded parameter.
 # Two peaks need a valley this far below both, and each this share of the moving tracks.
 _VALLEY, _SMALLEST_PEAK = 0.8, 0.03
+# Without a valley, slow and fast parts need this ratio of D, and each this share.
+_FAR_APART, _SMALLEST_PART = 12.0, 0.1
 
 
 def interval(draws: Floats) -> tuple[Floats, Floats]:
@@ -98,14 +100,29 @@ def mean_log_diffusion(inference: Inference, cells: slice = slice(None)) -> Floa
 
 
 def peak_table(inference: Inference, weighings: dict[str, Floats]) -> pd.DataFrame:
-    """The moving tracks, divided at the valleys of D. Other `weighings` add a column each."""
+    """The moving tracks, divided at the valleys of D, or else into a slow and a fast part if D
+    varies widely. Other `weighings` add a column each."""
     masses, rows = moving(inference, inference.cells), []
-    for start, stop in pairwise(_valleys(masses)) if _diffusing(inference).any() else []:
+    edges = _valleys(masses) if _diffusing(inference).any() else []
+    if has_no_gap := len(edges) == 2:
+        edges[1:1] = _widest_split(masses.mean(axis=0))
+    for start, stop in pairwise(edges):
         diffusion = np.exp(mean_log_diffusion(inference, slice(start, stop)))
         shares = masses[:, start:stop].sum(axis=1).clip(0, 1)
         others = (moving(inference, each)[:, start:stop].sum(axis=1) for each in weighings.values())
         rows.append([*_estimate(diffusion), *_estimate(shares), *map(np.median, others)])
-    return pd.DataFrame(rows, columns=["D", "D_lo", "D_hi", "fraction", "lo", "hi", *weighings])
+    table = pd.DataFrame(rows, columns=["D", "D_lo", "D_hi", "fraction", "lo", "hi", *weighings])
+    return table.assign(distinct=len(rows) == 1 or not has_no_gap)
+
+
+def _widest_split(masses: Floats) -> list[int]:
+    """The cut that explains most of the variance of ln D, if its sides lie far enough apart."""
+    shares, places = masses / masses.sum(), LATTICE_STEP * np.arange(len(masses))
+    below = np.cumsum(shares)[:-1].clip(1e-9, 1 - 1e-9)
+    apart = -np.cumsum(shares * (places - shares @ places))[:-1] / (below * (1 - below))
+    best = int((apart**2 * below * (1 - below)).argmax())
+    is_wide = apart[best] > math.log(_FAR_APART) and abs(below[best] - 0.5) < 0.5 - _SMALLEST_PART
+    return [best + 1] * bool(is_wide)
 
 
 def _estimate(draws: Floats) -> list[float]:

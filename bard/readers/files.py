@@ -43,7 +43,7 @@ def input_files(source: Any) -> list[Path]:
         if not os.fspath(item):  # Path would make it the working folder
             raise BardError("the path is empty: name a file or a folder")
         try:
-            for file in _expand(Path(item).expanduser()):
+            for file in expand(Path(item).expanduser()):
                 status = file.stat()
                 # Some network drives give every file the number 0.
                 identity = (status.st_dev, status.st_ino) if status.st_ino else file.resolve()
@@ -55,7 +55,7 @@ def input_files(source: Any) -> list[Path]:
     return list(files.values())
 
 
-def _expand(path: Path) -> Iterable[Path]:
+def expand(path: Path) -> Iterable[Path]:
     if not path.is_dir() or is_zarr(path):
         return [path]
     outputs = _listed_outputs(path) | {RANKING}
