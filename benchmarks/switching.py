@@ -146,8 +146,8 @@ def _andi_answers(path: Path) -> list[list[list[float]]]:
 
 
 def measure(quick: bool = False) -> dict[str, Any]:
-    n, n_exact = (24, 1) if quick else (300, 12)
-    batch = 24 if quick else 100
+    n, n_exact = (16, 1) if quick else (200, 12)
+    batch = 16 if quick else 100
     figures = {
         "one change, found within 5 frames": {kind: found_once(kind, n) for kind in CHANGES},
         "standard mixture, share split": {

@@ -47,6 +47,7 @@ def score(truths: list, founds: list) -> dict:
     )
     return {
         "tracks": len(truths),
+        "true_changes": sum(len(true) for true, _ in changes),
         "jaccard": float(jaccard),
         "rmse_frames": float(rmse),
         "alpha_mae": float(utils_challenge.metric_anomalous_exponent(*np.vstack(alphas).T)),
