@@ -37,9 +37,7 @@ class Condition(NamedTuple):
             log_diffusion = mean_log_diffusion(inference)
             names, draws = [*names, DIFFUSION], np.column_stack([draws, log_diffusion])
             centre = np.append(centre, np.median(log_diffusion))
-        # A posterior mean responds to a score by its covariance with the parameters.
-        parameters = np.hstack([inference.weights, inference.coefficients])
-        response = inference.power * (draws - draws.mean(axis=0)).T @ parameters / len(draws)
+        response = inference.response(draws)
         scores, n_tracks = inference.totals.scores, inference.census.n_tracks
         own = np.array([inference.scores_by_file[name] / count for name, count in counts.items()])
         products = inference.totals.products - np.outer(scores, scores) / n_tracks

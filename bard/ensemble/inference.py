@@ -32,6 +32,7 @@ TRUST = 0.6
 independent of its kind; at full power, 95% intervals would cover about 90%."""
 _SAMPLES, _TELLING = (600, 3000), 192
 _IN_FLIGHT = 64
+_SUM_IS_FIXED = 1e9  # The precision of the weights' sum.
 _Out = TypeVar("_Out")
 
 
@@ -66,6 +67,16 @@ class Inference:
     def fractions(self) -> Floats:
         """Per draw and model."""
         return self.weights @ self.kinds.in_label.T
+
+    def response(self, draws: Floats) -> Floats:
+        """How each of some quantities, given per draw, would move with a track's scores."""
+        parameters, weights = np.hstack([self.weights, self.coefficients]), self.mean.weights
+        centred = (each - each.mean(axis=0) for each in (parameters, draws))
+        slopes = np.linalg.lstsq(next(centred), next(centred), rcond=1e-10)[0]
+        _, curvature = quadratic(self.guess, self.totals, self.power)
+        prior = np.diag(self.kinds.support / weights**2) + _SUM_IS_FIXED
+        curvature[: len(weights), : len(weights)] += prior
+        return self.power * np.linalg.solve(curvature, slopes).T
 
     @cached_property
     def rises(self) -> Floats:

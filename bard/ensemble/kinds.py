@@ -137,10 +137,15 @@ class Kinds:
         return (self.label == np.arange(len(self.models))[:, None]).astype(float)
 
     @cached_property
+    def support(self) -> Floats:
+        """A prior count of one track for each model, which keeps every kind's weight above zero."""
+        return 1 / self.in_label.sum(axis=1)[self.label]
+
+    @cached_property
     def base_weights(self) -> Floats:
         """Before the data, within each model: all alike, but for exactly Brownian motion."""
         is_exact = np.array([model == BROWNIAN for model in self.models])[self.family]
-        return np.where(is_exact, _EXACT_ODDS * self.in_label.sum(axis=1)[self.label], 1.0)
+        return np.where(is_exact, _EXACT_ODDS / self.support, 1.0)
 
     @cached_property
     def log_diffusions(self) -> Floats:

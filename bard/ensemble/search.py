@@ -24,9 +24,7 @@ def totals_of(guess: Guess, pieces: Sequence[Piece], pool: Executor) -> Totals:
 def most_probable(
     hierarchy: Hierarchy, few: Sequence[Piece], pieces: Sequence[Piece], pool: Executor
 ) -> Guess:
-    """Each model has one track's worth of prior weight, which keeps every kind above zero."""
-    kinds = hierarchy.kinds
-    support = 1 / kinds.in_label.sum(axis=1)[kinds.label]
+    support = hierarchy.kinds.support
     # Most of the way on a few tracks, and at the calibrated exposure, which halves the work.
     rough = replace(hierarchy, learns_exposure=False)
     guess = Guess(rough, support / support.sum(), np.zeros(len(hierarchy)))

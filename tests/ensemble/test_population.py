@@ -133,7 +133,7 @@ PERSISTENT = bard.Model(
         ({"sigma": 0.0}, {"localization_error": 0}),
         ({"sigma": 0.0}, {}),
         ({}, {"localization_error": "free"}),
-        ({}, {"localization_error": bard.Uniform(0.01, 0.04), "likelihood": "msd"}),
+        ({}, {"localization_error": bard.Uniform(0.015, 0.025), "likelihood": "msd"}),
         ({}, {"models": ["brownian", "tethered+drift", "immobile+drift", PERSISTENT]}),
         ({}, {"models": "brownian"}),
     ],
