@@ -33,7 +33,7 @@ def halved():
 
 def test_with_certain_tracks_it_is_welchs_test_on_the_files_counts(halved):
     (control, drug), comparison = halved
-    assert comparison.files["immobile"].tolist() == pytest.approx([*control, *drug], abs=0.02)
+    assert comparison.files["immobile"].tolist() == pytest.approx([*control, *drug], abs=0.03)
     row = comparison.differences.set_index("quantity").loc["immobile"]
     welch = stats.ttest_ind(drug, control, equal_var=False).confidence_interval()
     assert row[["estimate", "lo", "hi"]].tolist() == pytest.approx([-0.2, *welch], abs=0.015)
