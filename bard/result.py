@@ -9,13 +9,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bard.calibration import Camera
+from bard.display.napari import tracks_layer
+from bard.display.summary import summarise
 from bard.errors import BardError
 from bard.evidence.describe import describe
 from bard.evidence.plan import Data, Plan
 from bard.evidence.posterior import marginal_densities
 from bard.likelihood.steps import OK, Steps
 from bard.models import Model
-from bard.tracks import Recording, Tracks, concatenate
+from bard.tracks import Floats, Recording, Tracks, concatenate
+
+_NO_TRACKS = "this result was made from MSD curves, so it has no tracks"
 
 if TYPE_CHECKING:
     from bard.ensemble.population import Population
@@ -52,20 +56,28 @@ class Result:
     """The population whose priors the evidences are under. The parameters keep `priors`."""
 
     def __repr__(self) -> str:
-        ranked = self.table["status"] == OK
-        counts = self.table["verdict"].value_counts()
-        verdicts = "".join(f"; {count:,} {verdict}" for verdict, count in counts.items())
-        return (
-            f"<Result: {ranked.sum():,} of {len(ranked):,} tracks ranked{verdicts}; "
-            f"length in {self.length_unit}, time in {self.time_unit}>"
-        )
+        return summarise(self.table, self.models, self.length_unit, self.time_unit).text()
+
+    def _repr_html_(self) -> str:
+        return summarise(self.table, self.models, self.length_unit, self.time_unit).html()
+
+    def to_napari(self, file: str | None = None) -> tuple[Floats, pd.DataFrame]:
+        """One file's `data` and `features`, for `viewer.add_tracks(data, features=features)`.
+
+        `data` has a row for each point: its track's row in the table, its frame, (z,) y and x.
+        """
+        name = self.one_file(file)
+        if (steps := self.files[name].steps) is None:
+            raise BardError(_NO_TRACKS)
+        rows = self.table[self.table["file"] == name]
+        return tracks_layer(steps.tracks, rows, list(self.model_priors))
 
     @property
     def tracks(self) -> Tracks:
         """The tracks that were analysed, in the order of the table."""
         parts = [file.steps.tracks for file in self.files.values() if file.steps]
         if not parts:
-            raise BardError("this result was made from MSD curves, so it has no tracks")
+            raise BardError(_NO_TRACKS)
         return concatenate(parts)
 
     @property
@@ -101,6 +113,14 @@ class Result:
     ) -> dict[str, pd.DataFrame]:
         """For each free parameter of one track, a table of `value` and its posterior `density`."""
         model = self._known(model)
+        analysed = self.files[self.file_of(track_id, file)]
+        place = np.flatnonzero(pd.Series(analysed.track_id) == track_id)[0]
+        if analysed.status[place] != OK:
+            raise BardError(f"track {track_id!r} was not ranked: {analysed.status[place]}")
+        return marginal_densities(analysed.data, int(place), analysed.plans[model])
+
+    def file_of(self, track_id: Any, file: str | None = None) -> str:
+        """The name of the file that holds a track. `file` chooses, where several have that id."""
         # The table is searched, since `files` may have to read each file from disk.
         holders = self.table["file"][self.table["track_id"] == track_id].unique()
         matches = [name for name in holders if file in (None, name)]
@@ -108,11 +128,16 @@ class Result:
             raise BardError(f"there is no track {track_id!r}" + (f" in {file}" if file else ""))
         if len(matches) > 1:
             raise BardError(f"track {track_id!r} is in several files: pass file={matches[0]!r}")
-        analysed = self.files[matches[0]]
-        place = np.flatnonzero(pd.Series(analysed.track_id) == track_id)[0]
-        if analysed.status[place] != OK:
-            raise BardError(f"track {track_id!r} was not ranked: {analysed.status[place]}")
-        return marginal_densities(analysed.data, int(place), analysed.plans[model])
+        return matches[0]
+
+    def one_file(self, file: str | None = None) -> str:
+        """A file's name, checked; by default the only file's."""
+        first = next(iter(self.files))
+        if file is None and len(self.files) > 1:
+            raise BardError(f"this result has several files: name one, as in file={first!r}")
+        if file is not None and file not in self.files:
+            raise BardError(f"this result has no file {file!r}; its first is {first!r}")
+        return first if file is None else file
 
     def _known(self, model: str | Model) -> str:
         name = model.name if isinstance(model, Model) else model

@@ -1,0 +1,1 @@
+"""How results are put before a reader: colours, numbers in words, and short summaries."""

@@ -1,0 +1,180 @@
+"""What the track browser holds: the table, the maps and the sheets, gathered a file at a time."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bard.display import words
+from bard.display.palette import NOT_RANKED, colours
+from bard.errors import BardError
+from bard.likelihood.steps import OK
+from bard.plots.chart import spread_out
+from bard.plots.paths import is_split, map_note, map_paths, plane, stretches
+from bard.plots.sheets import sheets
+from bard.report.packing import pack, pack_array, three_digits
+from bard.result import AnalysedFile, Result
+from bard.tracks import Integers, Tracks
+
+MOST_ROWS, MOST_FILES = 120_000, 24
+_MAP_POINTS, _SHEET_POINTS = 400_000, 200_000
+_SHEETS_PER_CHUNK = 50
+
+
+class Browser:
+    """Rows are places in the result's table."""
+
+    def __init__(
+        self, result: Result, segments: pd.DataFrame | None, most_sheets: int, workers: int
+    ) -> None:
+        self._result, self._workers, table = result, workers, result.table
+        self._segments = None if segments is None else segments[is_split(segments)]
+        self._is_ranked = (table["status"] == OK).to_numpy()
+        self._listed = _preferring(self._is_ranked, MOST_ROWS)
+        self._place = np.cumsum(self._listed) - 1
+        self._file, self._names = pd.factorize(table["file"])
+        self._drawn = _preferring(np.bincount(self._file, self._is_ranked) > 0, MOST_FILES)
+        self._on_maps = self._listed & self._drawn[self._file]
+        self._has_sheet = self._longest_of_each_kind(most_sheets)
+        self._most_points = int(
+            np.clip(_SHEET_POINTS // max(self._has_sheet.sum(), 1), 200, 10_000)
+        )
+        self._maps: list[dict[str, Any]] = []
+        self._chunks: list[dict[str, Any]] = []
+        self._failure = ""
+
+    def add(self, name: str, file: AnalysedFile, rows: Integers) -> None:
+        if not self._on_maps[rows].any():
+            return
+        if file.steps:
+            self._maps.append(self._map(file.steps.tracks, rows))
+        try:
+            self._chunks += list(self._sheets(name, file, rows))
+        except BardError as error:  # A user's model has no curve once it is read from a folder.
+            self._has_sheet[rows], self._failure = False, str(error)
+
+    def data(self) -> dict[str, Any]:
+        result, table = self._result, self._result.table[self._listed]
+        palette = colours(result.model_priors)
+        remarks = table["status"].where(table["status"] != OK, table["misfit"])
+        labels = {
+            name: pd.Index(list(palette)).get_indexer(pd.Index(table[column].fillna(NOT_RANKED)))
+            for name, column in [("verdict", "verdict"), ("best", "best_model")]
+        }
+        labels["remark"], remark_texts = pd.factorize(remarks.fillna(""))
+        labels["note"], note_texts = pd.factorize(table["note"].fillna(""))
+        probabilities = table[[f"p_{name}" for name in result.model_priors]].to_numpy(float).T
+        estimates, labels["is_limit"] = _of_best_model(result, table)
+        about = {
+            "ids": [*map(words.printable, table["track_id"].tolist())],
+            "files": [*map(words.printable, self._names)],
+            "verdicts": [{"label": words.verdict(k), "colour": v} for k, v in palette.items()],
+            "models": [*_models(result)],
+            "remarks": list(remark_texts),
+            "notes": list(note_texts),
+        }
+        return {
+            "about": pack(about),
+            "bytes": {name: pack_array(codes, "u1") for name, codes in labels.items()},
+            "file": pack_array(self._file[self._listed], "u4"),
+            "points": pack_array(table["n_points"], "u4"),
+            "thousandths": pack_array(np.nan_to_num(1000 * probabilities).round(), "u2"),
+            "estimates": pack_array(three_digits(estimates), "u2"),
+            "maps": self._maps,
+            "sheets": self._chunks,
+        }
+
+    def subsets(self) -> Iterator[str]:
+        """What is left out, in sentences."""
+        if not self._listed.all():
+            yield (
+                f"The table lists {self._listed.sum():,} of the {len(self._listed):,} tracks, "
+                "evenly chosen and the ranked ones first; ranking.csv has them all."
+            )
+        if not self._drawn.all():
+            yield f"{self._drawn.sum()} of the {len(self._drawn):,} files have maps and charts."
+        n_sheets, n_ranked = (self._has_sheet & self._is_ranked).sum(), self._is_ranked.sum()
+        if self._failure:
+            yield f"Tracks show their numbers without charts: {self._failure}."
+        elif n_sheets < n_ranked:
+            yield (
+                f"{n_sheets:,} of the {n_ranked:,} ranked tracks, the longest of each verdict, "
+                "have charts on their sheet. The others show their numbers."
+            )
+
+    def _longest_of_each_kind(self, count: int) -> np.ndarray:
+        """Verdicts, files and split tracks take turns, so that the rare ones are shown."""
+        table, chosen = self._result.table, np.zeros(len(self._listed), bool)
+        rows = np.flatnonzero(self._on_maps & self._is_ranked)
+        rows = rows[np.argsort(-table["n_points"].to_numpy()[rows], kind="stable")]
+        kinds = table[["file", "track_id", "verdict"]].iloc[rows].assign(split=False)
+        if self._segments is not None and len(self._segments):
+            split = set(zip(self._segments["file"], self._segments["track_id"], strict=True))
+            keys = zip(kinds["file"].tolist(), kinds["track_id"].tolist(), strict=True)
+            kinds["split"] = [key in split for key in keys]
+        turns = kinds.groupby(["file", "verdict", "split"]).cumcount().to_numpy()
+        chosen[rows[np.argsort(turns, kind="stable")[:count]]] = True
+        # A path alone is still worth seeing, where there is room.
+        others = np.flatnonzero(self._on_maps & ~self._is_ranked & (table["n_points"] > 1))
+        chosen[others[: max(count - len(rows), 0)]] = True
+        return chosen
+
+    def _map(self, tracks: Tracks, rows: Integers) -> dict[str, Any]:
+        share = _MAP_POINTS // int(self._drawn.sum())
+        paths = map_paths(tracks, self._is_ranked[rows], np.flatnonzero(self._listed[rows]), share)
+        low, high = paths.points.min(axis=1), paths.points.max(axis=1)
+        step = np.where(high > low, high - low, 1.0) / (2**16 - 1)
+        cells = np.round((paths.points - low[:, None]) / step[:, None]).astype(np.int64)
+        x, y = plane(tracks)
+        about = {"x": x, "y": y, "equal": tracks.dim > 1, "note": map_note(paths, tracks)}
+        about |= {"low": low.tolist(), "high": high.tolist(), "step": step.tolist()}
+        return {
+            "file": int(self._file[rows[0]]),
+            "about": pack(about),
+            "rows": pack_array(self._place[rows[paths.members]], "u4"),
+            "offsets": pack_array(paths.offsets, "u4"),
+            "moves": pack_array(np.diff(cells, prepend=0) % 2**16, "u2"),
+        }
+
+    def _sheets(self, name: str, file: AnalysedFile, rows: Integers) -> Iterator[dict[str, Any]]:
+        places = np.flatnonzero(self._has_sheet[rows])
+        own, segments = self._result.table.iloc[rows[places]].set_axis(places), {}
+        if (table := self._segments) is not None:
+            wanted = (table["file"] == name) & table["track_id"].isin(own["track_id"])
+            segments = stretches(self._result, table[wanted])
+        drawn = sheets(self._result, file, own, segments, self._most_points, self._workers)
+        for start in range(0, len(places), _SHEETS_PER_CHUNK):
+            listed = self._place[rows[places[start : start + _SHEETS_PER_CHUNK]]]
+            yield {"rows": listed.tolist(), "sheets": pack([*islice(drawn, len(listed))])}
+
+
+def _preferring(is_preferred: np.ndarray, most: int) -> np.ndarray:
+    """Flags for at most so many places, evenly spread."""
+    chosen = np.zeros(len(is_preferred), bool)
+    for group in np.flatnonzero(is_preferred), np.flatnonzero(~is_preferred):
+        chosen[group[spread_out(len(group), most - chosen.sum())]] = True
+    return chosen
+
+
+def _models(result: Result) -> Iterator[dict[str, Any]]:
+    for model in result.models:
+        parameters = [
+            each._asdict() | {"is_amplitude": words.is_amplitude(model, each.name)}
+            for each in words.parameters(model, result.length_unit, result.time_unit)
+        ]
+        yield {"name": model.name, "parameters": parameters}
+
+
+def _of_best_model(result: Result, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Per parameter and its interval's two ends, and per track; and whether D is an upper limit."""
+    most = max(len(model.parameters) for model in result.models)
+    estimates, is_limit = np.full((3 * most, len(table)), np.nan), np.zeros(len(table), bool)
+    for model in result.models:
+        own, ends = (table["best_model"] == model.name).to_numpy(), ("", "_lo", "_hi")
+        columns = [f"{model.name}_{name}{end}" for name in model.parameters for end in ends]
+        estimates[: len(columns), own] = table.loc[own, columns].to_numpy(float).T
+        if (flag := f"{model.name}_D_is_upper_limit") in table:
+            is_limit[own] = table.loc[own, flag].to_numpy(bool)
+    return estimates, is_limit

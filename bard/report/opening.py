@@ -1,0 +1,137 @@
+"""The report's first screen: the finding in plain words, and what the data cannot tell."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from bard.display import words
+from bard.likelihood.steps import FEWEST_STEPS, OK
+from bard.plots.ensembles import switching
+from bard.ranking import DECISIVE, NONE_FITS, UNDECIDED
+from bard.report.run import Run
+from bard.result import Result
+from bard.tracks import FILE_UNIT, FRAME, MICROMETRE, PIXEL, SECOND
+
+UNITS = {PIXEL: "pixels", FRAME: "frames", FILE_UNIT: "file units"}
+
+_MOST, _SURELY_PRESENT = 0.5, 0.02
+
+
+def finding(run: Run) -> tuple[str, list[str]]:
+    """A headline, and the sentences under it."""
+    table = run.result.table
+    ranked = table[table["status"] == OK]
+    n_misfits = (table["verdict"] == NONE_FITS).sum()
+    if run.population:
+        headline, sentences = _headline(run.population.fractions), [*run.population.findings]
+    elif len(ranked) == 1:
+        return _of_one_track(run, ranked.to_dict("records")[0])
+    elif len(ranked):
+        headline, sentences = _of_verdicts(ranked)
+    else:
+        return "No track could be ranked", [*not_ranked(run.result)]
+    if n_misfits > _MOST * len(ranked):
+        headline = "No single kind of motion fits most of the ranked tracks"
+        if run.population:
+            sentences.insert(0, "The fractions and values below are of the other tracks.")
+    if run.segments is not None and (n := count_tracks(switching(run.segments))):
+        sentences.append(f"A change of motion was found in {words.count(n, 'track')}.")
+    return headline, sentences
+
+
+def count_tracks(segments: pd.DataFrame) -> int:
+    return len(segments[["file", "track_id"]].drop_duplicates())
+
+
+def _headline(fractions: pd.DataFrame) -> str:
+    lows = fractions.sort_values("fraction", ascending=False)["lo"].rename(words.verdict)
+    if len(lows) == 1:
+        return f"Only one kind of motion was fitted: {lows.index[0]}"
+    if lows.iloc[0] > _MOST:
+        return f"Most tracks are {lows.index[0]}"
+    present = list(lows.index[lows > _SURELY_PRESENT])
+    if len(present) > 1:
+        return f"A mixture, with {words.listed(present)} tracks"
+    if present:
+        return f"At least some of the tracks are {present[0]}"
+    return "These tracks do not settle the kind of motion"
+
+
+def _of_one_track(run: Run, row: Any) -> tuple[str, list[str]]:
+    result = run.result
+    ranking = sorted(result.models, key=lambda model: -row[f"p_{model.name}"])
+    best, checked = words.verdict(ranking[0].name), f"The check of the fit found {row['misfit']}."
+    if run.segments is not None and len(parts := switching(run.segments)):
+        kinds = words.listed(map(words.verdict, parts["motion"].dropna().unique()))
+        divides = f"It divides into {words.count(len(parts), 'segment')}, with {kinds} motion."
+        return "This track changes its motion", [divides]
+    if row["verdict"] == NONE_FITS:
+        return "No single kind of motion fits this track", [checked]
+    chances = (
+        f"{words.verdict(m.name)} ({words.probability(row[f'p_{m.name}'])})" for m in ranking[:3]
+    )
+    parameters = words.parameters(ranking[0], result.length_unit, result.time_unit)
+    estimates = (words.estimate(row, ranking[0], each) for each in parameters)
+    sentences = [
+        f"By probability, the models rank {', '.join(chances)}.",
+        f"If it is {best}, {words.listed(f'{value} ({note})' for value, note in estimates)}.",
+    ]
+    if row["verdict"] == UNDECIDED:
+        return f"This track is undecided, with {best} ahead", sentences
+    return f"This track is probably {best}", sentences
+
+
+def _of_verdicts(ranked: pd.DataFrame) -> tuple[str, list[str]]:
+    counts = ranked["verdict"].value_counts()
+    decided = len(ranked) - counts.get(UNDECIDED, 0) - counts.get(NONE_FITS, 0)
+    parts = (f"{words.verdict(str(name))} for {count:,}" for name, count in counts.items())
+    headline = f"A kind of motion stands out for {decided:,} of {len(ranked):,} ranked tracks"
+    return headline, [f"The verdict is {words.listed(parts)}."]
+
+
+def warnings(run: Run) -> Iterator[str]:
+    """What may change the finding itself."""
+    if run.failed:
+        yield f"{words.count(len(run.failed), 'input')} could not be analysed: see “What was read”."
+    if drifting := {name: each for name, each in run.drift.items() if each.detected}:
+        name, first = next(iter(drifting.items()))
+        where = f"In {len(drifting):,} of the files, such as {name}: " * (len(run.sources) > 1)
+        yield where + first.finding.replace("subtract_drift=True", "--subtract-drift")
+    notes = (note for source in run.sources for note in source.recording.notes)
+    if count := sum("links are unreliable" in note.lower() for note in notes):
+        yield f"Links are unreliable in {words.count(count, 'movie')}: see “What was read”."
+
+
+def limits(run: Run) -> Iterator[str]:
+    result, table = run.result, run.result.table
+    n_ranked, n_undecided = (table["status"] == OK).sum(), (table["verdict"] == UNDECIDED).sum()
+    if run.population:
+        yield from run.population.caveats
+    elif n_ranked > 1:
+        yield "Counts of verdicts are not fractions of a population: short tracks often look alike."
+    if n_undecided and n_ranked > 1:
+        yield (
+            f"Taken alone, {n_undecided:,} of the {n_ranked:,} ranked tracks are undecided: "
+            f"no model reaches a probability of {DECISIVE:g}."
+        )
+    elif n_undecided:
+        yield f"No model reaches a probability of {DECISIVE:g}. A longer track would tell more."
+    if n_short := (table["n_points"] <= FEWEST_STEPS).sum():
+        counted = " Those with a step still count in the population." * bool(run.population)
+        yield f"With under four points, {words.count(n_short, 'track')} cannot be ranked.{counted}"
+    if result.likelihood == "msd":
+        yield "The points of an MSD curve are taken as independent, so probabilities are too sure."
+    units = {"pixel size": result.length_unit, "frame interval": result.time_unit}
+    if unknown := {name: unit for name, unit in units.items() if unit not in (MICROMETRE, SECOND)}:
+        yield (
+            f"Without the {words.listed(unknown)}, the numbers are not calibrated: they are in "
+            f"{words.listed(dict.fromkeys(UNITS.get(unit, unit) for unit in units.values()))}."
+        )
+    yield "Probabilities compare only the models that were tried. Another may fit better."
+
+
+def not_ranked(result: Result) -> Iterator[str]:
+    for reason, count in result.table["status"].value_counts().items():
+        if reason != OK:
+            yield f"Not ranked: {words.count(count, 'track')}, {reason}."
