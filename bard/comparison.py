@@ -1,6 +1,7 @@
 """compare(): do the fractions and D differ between conditions."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from inspect import signature
 from typing import Any, NamedTuple, Self
@@ -11,7 +12,7 @@ from bard.analysis import analyze
 from bard.ensemble import conditions as tables
 from bard.ensemble.census import take_census
 from bard.ensemble.conditions import DIFFUSION, Condition
-from bard.ensemble.inference import infer
+from bard.ensemble.inference import Inference, infer
 from bard.ensemble.kinds import NEARLY_BROWNIAN, Kinds
 from bard.ensemble.population import Population, check_options, describe
 from bard.errors import BardError
@@ -20,7 +21,7 @@ from bard.readers import load
 from bard.result import AnalysedFile, Result
 
 _FEW_FILES = 3
-_TABLES = ("differences", "conditions", "files")
+TABLES = ("differences", "conditions", "files")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,7 +46,7 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         record = {field.name: getattr(self, field.name) for field in fields(self)}
-        for name in _TABLES:
+        for name in TABLES:
             table = record[name].astype(object)
             record[name] = table.where(table.notna(), None).to_dict("list")
         return record | {"populations": {k: v.to_dict() for k, v in self.populations.items()}}
@@ -53,7 +54,7 @@ class Comparison:
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> Self:
         values = {field.name: record[field.name] for field in fields(cls)}
-        for name in _TABLES:
+        for name in TABLES:
             table = pd.DataFrame(values[name])
             values[name] = table.astype(dict.fromkeys({"lo", "hi", "p_value"} & set(table), float))
         populations = values["populations"].items()
@@ -77,6 +78,7 @@ class Design(NamedTuple):
 def compare(
     conditions: Mapping[str, Any],
     *,
+    focal_depth: float | None = None,
     tolerance: float = NEARLY_BROWNIAN,
     seed: int = 0,
     workers: int | None = None,
@@ -86,6 +88,7 @@ def compare(
 
     Args:
         conditions: By name: a result, a list of results, or anything that `load` takes.
+        focal_depth: As in `population`, for each condition's own.
         tolerance: Motion with alpha within this of one counts as Brownian.
         seed: Of the sampler.
         workers: The cores to use; all by default.
@@ -93,20 +96,26 @@ def compare(
     """
     if not isinstance(conditions, Mapping) or len(conditions) < 2:
         raise BardError('compare needs two conditions or more: {"control": [...], "drug": [...]}')
-    check_options(None, tolerance, seed)
+    check_options(focal_depth, tolerance, seed)
     reading = {key: options.pop(key) for key in signature(load).parameters if key in options}
     if unknown := set(options) - set(signature(analyze).parameters):
         raise BardError(f"compare has no option {min(unknown)!r}")
     groups = {}
     for name, source in conditions.items():
-        try:
-            results = _results(source) or [
-                analyze(load(source, **reading), workers=workers, **options)
-            ]
-            groups[str(name)] = _joined(results)
-        except BardError as error:
-            raise BardError(f"{name}: {error}") from None
-    return compare_files(groups, tolerance, seed, workers)
+        with naming(name):
+            results = _results(source)
+            results = results or [analyze(load(source, **reading), workers=workers, **options)]
+            groups[str(name)] = design, _ = _joined(results)
+    inferences = infer_together(groups, tolerance, seed, workers)
+    return comparison_of(inferences, design.length_unit, design.time_unit, focal_depth, seed)
+
+
+@contextmanager
+def naming(condition: str) -> Iterator[None]:
+    try:
+        yield
+    except BardError as error:
+        raise BardError(f"{condition}: {error}") from error.__cause__
 
 
 def _results(source: Any) -> list[Result]:
@@ -127,29 +136,41 @@ def _joined(results: list[Result]) -> tuple[Design, Mapping[str, AnalysedFile]]:
     }
 
 
-def compare_files(
+def infer_together(
     groups: Mapping[str, tuple[Design, Mapping[str, AnalysedFile]]],
-    tolerance: float = NEARLY_BROWNIAN,
-    seed: int = 0,
-    workers: int | None = None,
-) -> Comparison:
-    """Holds one file at a time."""
+    tolerance: float,
+    seed: int,
+    workers: int | None,
+) -> dict[str, Inference]:
+    """Each condition's population, holding one file at a time."""
     first, (design, _) = next(iter(groups.items()))
     censuses = {}
     for name, (own, files) in groups.items():
         if own != design:
             raise BardError(f"{first} is {design}, but {name} is {own}")
-        try:
+        with naming(name):
             censuses[name] = take_census(files.items())
-        except BardError as error:
-            raise BardError(f"{name}: {error}") from None
     # One set of kinds for all, or "confined" would mean less where the tracks are shorter.
     scales = take_census(item for _, files in groups.values() for item in files.items()).scales
-    kinds, conditions, populations = Kinds.of(design.models, scales, tolerance), {}, {}
-    for name, (_, files) in groups.items():
-        inference = infer(files, replace(censuses[name], scales=scales), kinds, seed, workers)
-        conditions[name] = Condition.of(inference)
-        populations[name] = describe(inference, design.length_unit, design.time_unit, None, seed)
+    kinds = Kinds.of(design.models, scales, tolerance)
+    return {
+        name: infer(files, replace(censuses[name], scales=scales), kinds, seed, workers)
+        for name, (_, files) in groups.items()
+    }
+
+
+def comparison_of(
+    inferences: Mapping[str, Inference],
+    length_unit: str,
+    time_unit: str,
+    focal_depth: float | None,
+    seed: int,
+) -> Comparison:
+    conditions = {name: Condition.of(each) for name, each in inferences.items()}
+    populations = {
+        name: describe(each, length_unit, time_unit, focal_depth, seed)
+        for name, each in inferences.items()
+    }
     differences, means = tables.difference_table(conditions), tables.condition_table(conditions)
     return Comparison(
         differences,
@@ -158,8 +179,8 @@ def compare_files(
         populations,
         list(_findings(differences, means)),
         list(_caveats(conditions, populations)),
-        design.length_unit,
-        design.time_unit,
+        length_unit,
+        time_unit,
     )
 
 

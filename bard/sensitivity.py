@@ -42,6 +42,8 @@ def prior_sensitivity(
     """
     if not isinstance(result, Result):
         raise BardError("prior_sensitivity takes the result of analyze")
+    if result.learned_priors:
+        raise BardError("sensitivity is to default or stated priors, and these were learned")
     if not (is_number(factor) and 1 < factor <= _LARGEST_FACTOR):
         raise BardError(f"factor must be above 1 and at most {_LARGEST_FACTOR}, not {factor!r}")
     table, names = result.table, list(result.model_priors)

@@ -76,7 +76,7 @@ def assert_same_probabilities(table, expected):
 def test_the_example(run):
     printed = run("analyze", EXAMPLE)
     assert "Read 100 tracks" in printed and "length in µm, time in s" in printed
-    assert len(printed.splitlines()) < 25
+    assert len(printed.splitlines()) < 35
     table, record = ranking(), summary()
     truth = pd.read_csv(EXAMPLE).groupby("track_id")["true_model"].first()
     assert (table.set_index("track_id")["best_model"] == truth).mean() > 0.7

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from bard.batch.cluster import on_cluster
+from bard.batch.further import Further
 from bard.batch.inputs import Input, find_inputs
 from bard.batch.job import Job, Task, attempt
 from bard.calibration import Calibration, calibrate
@@ -19,7 +20,7 @@ from bard.storage.folders import PARTS
 from bard.storage.parts import Kind
 from bard.storage.stored import Address
 
-__all__ = ["Batch", "Job"]
+__all__ = ["Batch", "Further", "Job"]
 
 # In bytes. Larger inputs keep all cores busy, and take turns so that only one is in memory.
 _SMALL = 4_000_000
@@ -36,7 +37,7 @@ class Batch:
     workers: int | None = None
     cluster: str | None = None
     """The address of a dask scheduler."""
-    on_failure: Callable[[str], None] | None = None
+    notice: Callable[[str], None] = lambda message: None
     """Told of each input that is left out, unless it is the only one."""
     inputs: list[Input] = field(default_factory=list, init=False)
     failures: dict[str, str] = field(default_factory=dict, init=False)
@@ -54,7 +55,7 @@ class Batch:
             keep: Further inputs, which the results must not replace.
         """
         method = self.job.checked(self.workers)
-        self.inputs, missing = find_inputs(sources)
+        self.inputs, missing = find_inputs(sources, self.notice)
         check_folder(self.folder, [*(each.path for each in self.inputs), *keep])
         self._is_single = len(self.inputs) + len(missing) == 1
         for name, reason in missing.items():
@@ -154,8 +155,7 @@ class Batch:
         if self._is_single:
             raise BardError(f"{name}: {reason}")
         self.failures[name] = reason
-        if self.on_failure:
-            self.on_failure(f"{name}: {reason}")
+        self.notice(f"left out {name}: {reason}")
 
 
 def _addresses(done: list[tuple[Task, list[str]]]) -> dict[str, Address]:

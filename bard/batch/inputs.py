@@ -2,14 +2,17 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from bard.errors import BardError
-from bard.readers.files import checksum, expand, input_files, recording_names
+from bard.movies.files import is_movie, movie_files, tiffs_in
+from bard.readers.files import checksum, distinct, expand, input_files, recording_names
+
+_FRAMES_PER_TABLE = 4  # A folder of frames often has a text file of metadata too.
 
 
 @dataclass(frozen=True)
@@ -39,25 +42,43 @@ class Input:
         return self.name + name.removeprefix(own) if is_own else name
 
 
-def find_inputs(sources: Sequence[str | Path]) -> tuple[list[Input], dict[str, str]]:
+def find_inputs(
+    sources: Sequence[str | Path], notice: Callable[[str], None]
+) -> tuple[list[Input], dict[str, str]]:
     """The inputs, each once; and for each source that gives none, the reason."""
     found, missing = [], {}
     pending = list(sources)
     while pending:
         source = pending.pop(0)
         try:
-            found += input_files(source)
+            found += _movies(source, notice) or input_files(source)
         except BardError as error:
             # One broken link would otherwise take its whole folder with it.
             if members := _within(source):
                 pending[:0] = members
             else:
                 missing[str(source)] = str(error).removeprefix(f"{source}: ")
-    paths = input_files(found)
+    paths = distinct(found)
     return [
         Input(path.absolute(), name, sum(file.stat().st_size for file in _members(path)))
         for path, name in zip(paths, recording_names(paths), strict=True)
     ], missing
+
+
+def _movies(source: str | Path, notice: Callable[[str], None]) -> list[Path]:
+    """A folder as one movie, or the movies in it. Track files come first: they may be its tracks,
+    and images beside them its masks."""
+    with suppress(OSError, ValueError, RuntimeError):
+        folder = Path(source).expanduser()
+        if not (source and folder.is_dir() and (tiffs := tiffs_in(folder))):
+            return []
+        n_tables = len(_within(folder))
+        if is_movie(folder) and len(tiffs) > _FRAMES_PER_TABLE * n_tables:
+            return [folder]
+        if not n_tables:
+            return tiffs
+        notice(f"{source}: read its track files, and passed over {len(tiffs):,} TIFF file(s).")
+    return []
 
 
 def _within(source: str | Path) -> list[Path]:
@@ -73,4 +94,6 @@ def digest_of(value: Any) -> str:
 
 def _members(path: Path) -> list[Path]:
     """Some formats are folders."""
+    if is_movie(path):
+        return movie_files(path)
     return sorted(filter(Path.is_file, path.rglob("*") if path.is_dir() else [path]))

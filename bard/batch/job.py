@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from bard.analysis import Method, analyze, check_options
+from bard.batch.further import Further, of_movie
 from bard.batch.inputs import Input, digest_of
 from bard.calibration.sample import count_usable
 from bard.ensemble.drift import without_drift
 from bard.errors import BardError
 from bard.likelihood.steps import Steps
+from bard.movies import MovieOptions, is_movie
 from bard.parallel import Progress
 from bard.readers import load, options
 from bard.readers.curves import curve_separator, read_curves
@@ -25,7 +27,12 @@ from bard.storage import parts
 from bard.storage.parts import Kind
 from bard.tracks import Tracks
 
+if TYPE_CHECKING:
+    from bard.movies.tracking import TrackedMovie
+
 _CHOICES = ("models", "priors", "model_priors", "localization_error", "likelihood", "max_lag")
+_SCALES = ("frame_interval", "pixel_size", "exposure")
+_TRACKING_SHARE = 0.8  # Of the work on a movie.
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,8 @@ class Job:
     """The keywords of `load`."""
     ranking: Mapping[str, Any]
     """The keywords of `analyze`, as plain values."""
+    movies: MovieOptions = field(default_factory=MovieOptions)
+    further: Further = field(default_factory=Further)
 
     @property
     def shares_camera(self) -> bool:
@@ -51,10 +60,26 @@ class Job:
 
     def key(self, *more: str) -> str:
         """Changes with anything but the input that could change a result."""
-        return digest_of([code_version(), dict(self.reading), dict(self.ranking), more])
+        return digest_of(
+            [
+                code_version(),
+                dict(self.reading),
+                dict(self.ranking),
+                self.movies,
+                self.further,
+                more,
+            ]
+        )
 
-    def read(self, path: Path) -> Tracks | pd.DataFrame:
-        """Tracks or a table of MSD curves, whichever the input holds."""
+    def read(
+        self, path: Path, workers: int = 1, progress: Progress = None
+    ) -> "Tracks | TrackedMovie | pd.DataFrame":
+        """Tracks, a movie's tracks or a table of MSD curves, whichever the input holds."""
+        if is_movie(path):
+            from bard.movies.tracking import track_movie
+
+            scales = {key: self.reading.get(key) for key in _SCALES}
+            return track_movie(path, self.movies, workers=workers, progress=progress, **scales)
         takes_curves = self.ranking.get("likelihood") == "msd"
         if takes_curves and curve_separator(path):
             if self.reading.get("columns"):
@@ -69,9 +94,10 @@ class Job:
 
     def steps(self, source: Input) -> list[Steps]:
         """What a shared camera is learned from."""
-        tracks = self.read(source.path)
-        if not isinstance(tracks, Tracks):
+        content = self.read(source.path)
+        if isinstance(content, pd.DataFrame):
             return []
+        tracks = content if isinstance(content, Tracks) else content.tracks
         tracks = without_drift(tracks) if self.ranking.get("subtract_drift") else tracks
         return [Steps.of(file) for file in tracks.by_recording() if len(file)]
 
@@ -84,8 +110,7 @@ class Job:
         return kind, sum(map(count_usable, files))
 
     def _reading_options(self) -> options.Options:
-        names = ("frame_interval", "pixel_size", "exposure", "columns", "length_unit")
-        return options.check_options(*map(self.reading.get, names))
+        return options.check_options(*map(self.reading.get, (*_SCALES, "columns", "length_unit")))
 
 
 @dataclass(frozen=True)
@@ -105,24 +130,29 @@ class Task:
         parts.write_part(self.part, kind, files)
         return None
 
-    def _analysed(self, workers: int, progress: Progress) -> tuple[Kind, Any]:
-        source = self.job.read(self.input.path)
+    def _analysed(self, workers: int, progress: Progress) -> tuple[Kind, list[parts.Entry]]:
+        job, movie = self.job, None
+        source = job.read(self.input.path, workers, _scaled(progress, _TRACKING_SHARE))
         if self.input.digest() != self.digest:
             raise BardError("changed while the batch ran: run the command again")
+        if not isinstance(source, Tracks | pd.DataFrame):
+            movie, source, progress = source, source.tracks, _scaled(progress, 1 - _TRACKING_SHARE)
         if has_tracks := isinstance(source, Tracks):
             count, exposure = len(source), None  # Tracks carry their own.
         else:
             count = source.groupby(["file", "track_id"]).ngroups
-            exposure = self.job.reading.get("exposure")
+            exposure = job.reading.get("exposure")
+        progress = _scaled(progress, 1 / count)
         result = analyze(
-            source,
-            workers=workers,
-            exposure=exposure,
-            progress=progress and (lambda done: progress(done / count)),
-            **self.job.ranking,
+            source, workers=workers, exposure=exposure, progress=progress, **job.ranking
         )
+        entries = job.further.entries(result, workers, job.shares_camera)
         kind = Kind(result.dim, result.length_unit, result.time_unit, has_tracks)
-        return kind, parts.by_file(result)
+        return kind, [of_movie(entry, movie) if movie else entry for entry in entries]
+
+
+def _scaled(progress: Progress, factor: float) -> Progress:
+    return progress and (lambda done: progress(done * factor))
 
 
 @contextmanager

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 from bard.cli import values
+from bard.errors import BardError
+from bard.movies import MovieOptions
 
 if TYPE_CHECKING:
     from bard.batch import Job
@@ -51,7 +53,8 @@ class Ranking:
         subtract_drift: Remove the drift that all the tracks of a file share.
         models: Any of immobile,brownian,anomalous,confined,directed (the default), tethered
             and MODEL+drift.
-        priors: A TOML file of priors, with lines such as D = {log-uniform = [0.01, 10]}.
+        priors: A TOML file of priors, with lines such as D = {log-uniform = [0.01, 10]}; or
+            learned, for those that the population teaches.
         model_priors: A weight for every model: brownian=2,confined=1. Equal by default.
         likelihood: Of the displacements (exact) or of the MSD curve (msd), which also takes a
             table of ready-made curves.
@@ -77,10 +80,12 @@ class Ranking:
     @property
     def files(self) -> list[Path]:
         """Those that the options name."""
-        return [] if self.priors is None else [values.path("--priors", self.priors)]
+        return (
+            [] if self.priors in (None, "learned") else [values.path("--priors", str(self.priors))]
+        )
 
     def keywords(self) -> dict[str, Any]:
-        """For `analyze`."""
+        """For `analyze` of one input, which cannot learn priors for all."""
         priors, weights = values.read_priors(*self.files) if self.files else (None, None)
         return vars(self) | {
             "models": values.models_and_inputs(self.models or [])[0],
@@ -88,6 +93,29 @@ class Ranking:
             "priors": priors,
             "model_priors": values.model_priors(self.model_priors or []) or weights,
         }
+
+
+@Parameter(name="*", group="Findings")
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    """What is asked beyond the ranking.
+
+    Args:
+        segment: Look for changes of motion in every track, not only where no model fits.
+        sensitivity: Find the tracks whose verdict changes under wider or narrower priors.
+        focal_depth: The thickness of the slab in focus, to correct for molecules that leave it.
+        tolerance: In the population, motion with alpha within this of 1 counts as Brownian.
+        seed: Of the population's sampler.
+    """
+
+    segment: bool = False
+    sensitivity: bool = False
+    focal_depth: float | None = None
+    tolerance: float = 0.2
+    seed: int = 0
+
+
+Movies = Annotated[MovieOptions | None, Parameter(name="*", group="Movies")]
 
 
 @Parameter(name="*", group="Computing")
@@ -104,8 +132,17 @@ class Computing:
     cluster: str | None = None
 
 
-def job_of(reading: Reading, ranking: Ranking) -> "Job":
+def job_of(reading: Reading, ranking: Ranking, findings: Findings, movies: Movies) -> "Job":
+    """Every option is checked here, before any work."""
     keywords = reading.keywords(), ranking.keywords()
-    from bard.batch import Job
+    from bard.analysis import Method
+    from bard.batch import Further, Job
+    from bard.ensemble.population import check_options
 
-    return Job(*keywords)
+    check_options(findings.focal_depth, findings.tolerance, findings.seed)
+    if ranking.priors == "learned":
+        Method.of(priors=ranking.priors, likelihood=ranking.likelihood)
+        if findings.sensitivity:
+            raise BardError("--sensitivity is to default or stated priors, not to learned ones")
+    further = Further(findings.segment, findings.sensitivity)
+    return Job(*keywords, movies or MovieOptions(), further)

@@ -23,14 +23,14 @@ def run_batch(
 ) -> tuple[Batch, Stored]:
     """With a progress bar, and a line for each input as it fails."""
 
-    def on_failure(message: str) -> None:
-        tell(f"bard: left out {with_option_names(message)}")
+    def notice(message: str) -> None:
+        tell(f"bard: {with_option_names(message)}")
 
     # After Ctrl-C, joblib's helper process would list the locks that it clears away.
     if _QUIET not in (filters := os.environ.get("PYTHONWARNINGS", "")):
         os.environ["PYTHONWARNINGS"] = f"{filters},{_QUIET}".lstrip(",")
-    batch = Batch(job, folder, computing.workers, computing.cluster, on_failure)
-    with showing_progress(1) as advance:
+    batch = Batch(job, folder, computing.workers, computing.cluster, notice)
+    with showing_progress(1, "Analysing") as advance:
         stored = batch.run(sources, advance, keep)
     if batch.n_reused:
         tell(f"Reused {batch.n_reused:,} of {len(batch.inputs):,} input(s) from an earlier run.")
@@ -39,7 +39,7 @@ def run_batch(
 
 @contextmanager
 def showing_progress(
-    total: float, label: str = "Ranking tracks"
+    total: float | None, label: str = "Ranking tracks"
 ) -> Iterator[Callable[[float], None] | None]:
     """Gives the function that advances a bar, if stderr is a terminal."""
     with event.install_listener("numba:compile", _CompilationNotice()):

@@ -6,10 +6,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from bard.cli.findings import finding_lines
 from bard.cli.terminal import with_option_names
+from bard.ensemble.population import Population
 from bard.likelihood.steps import FEWEST_STEPS, OK, TOO_SHORT
 from bard.models import Model
-from bard.ranking import DECISIVE, UNDECIDED
+from bard.ranking import DECISIVE, NONE_FITS, UNDECIDED
 from bard.storage.overview import Overview
 from bard.tracks import FILE_UNIT, FRAME, MICROMETRE, PIXEL, SECOND
 
@@ -24,13 +26,18 @@ _SOURCES_IN_WORDS = {
 
 
 def summary_lines(
-    overview: Overview, failures: Mapping[str, str], written: Sequence[Path]
+    overview: Overview,
+    population: Population | None,
+    failures: Mapping[str, str],
+    written: Sequence[Path],
 ) -> Iterator[str]:
     n_ranked = overview.counts["status"][OK]
     yield _what_was_read(overview)
     if failures:
         names = ", ".join(islice(failures, _MOST_NOTES)) + ", ..." * (len(failures) > _MOST_NOTES)
         yield f"Left out {_count(len(failures), 'input')} (see summary.json for why): {names}"
+    tracking = [each["tracking"] for each in overview.findings.values() if each["tracking"]]
+    yield from (each["description"] for each in tracking[:1] if len(tracking) == 1)
     yield from _units(overview)
     yield from _notes(overview)
     yield from _not_ranked(overview)
@@ -40,8 +47,12 @@ def summary_lines(
         yield from _camera(overview)
         yield ""
         yield from _one_track(overview) if n_ranked == 1 else _verdicts(overview, n_ranked)
-    yield ""
-    yield f"Results are in {written[0].parent}: {', '.join(path.name for path in written)}"
+    yield from finding_lines(overview, population)
+    yield from ("", where_results_are(written))
+
+
+def where_results_are(written: Sequence[Path]) -> str:
+    return f"Results are in {written[0].parent}: {', '.join(path.name for path in written)}"
 
 
 def _what_was_read(overview: Overview) -> str:
@@ -120,6 +131,7 @@ def _verdicts(overview: Overview, n_ranked: int) -> Iterator[str]:
     yield f"{'':<{width + 2}}{'Best model':>14}{'Verdict':>14}  Medians, by verdict"
     for name in names:
         detail = f"no model reaches a probability of {DECISIVE:g}" * (name == UNDECIDED)
+        detail += "a change of motion, a jump or a leftover correlation" * (name == NONE_FITS)
         if name in models and counts["verdict"][name]:
             detail = ", ".join(_estimates(overview, models[name], medians))
         best, decided = (
@@ -134,6 +146,7 @@ def _verdicts(overview: Overview, n_ranked: int) -> Iterator[str]:
 def _one_track(overview: Overview) -> Iterator[str]:
     row = overview.first_ranked
     why = f" (no model reaches a probability of {DECISIVE:g})" * (row["verdict"] == UNDECIDED)
+    why += f" ({row['misfit']})" * bool(row["misfit"])
     yield f"Verdict for track {row['track_id']}: {row['verdict']}{why}."
     models = sorted(overview.stored.models, key=lambda model: -row[f"p_{model.name}"])
     width = max(len(model.name) for model in models)

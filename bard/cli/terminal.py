@@ -6,7 +6,7 @@ import os
 import re
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
@@ -17,7 +17,7 @@ _SHOW_CURSOR = "\x1b[?25h"
 # Not where the word is quoted or part of a path: that is the user's own text.
 _KEYWORD = re.compile(
     r"(?<![\w./'\"-])(frame_interval|pixel_size|length_unit|localization_error|model_priors"
-    r"|workers|max_lag|n_tracks|n_points|sigma_z|relaxation_time"
+    r"|focal_depth|workers|max_lag|n_tracks|n_points|sigma_z|relaxation_time"
     r"|spot_width|search_range|max_gap|read_noise)(?![\w/'\":-]|\.\w)"
 )
 
@@ -45,7 +45,13 @@ def with_option_names(message: str) -> str:
     message = re.sub(r"\bcolumns=(\{.*?\})", r"--columns '\1'", message)
     message = re.sub(r"with columns, as in (\{.*?\})", r"with --columns '\1'", message)
     message = message.replace('likelihood="msd"', "--likelihood msd")
+    message = message.replace("subtract_drift=True", "--subtract-drift")
+    message = message.replace('likelihood="exact"', "--likelihood exact")
     return _KEYWORD.sub(lambda keyword: "--" + keyword[0].replace("_", "-"), message)
+
+
+def show(lines: Iterable[str]) -> None:
+    print("\n".join(map(printable, lines)))
 
 
 def tell(message: str) -> None:

@@ -16,6 +16,10 @@ from bard.tracks import Floats, Integers
 _SHORTEST_DURATION = 8  # In frames.
 
 
+class NoPopulation(BardError):
+    """There are no tracks that it could be learned from."""
+
+
 class Scales(NamedTuple):
     dim: int
     frame_interval: float
@@ -44,7 +48,7 @@ class Census:
 
 def steps_of(file: AnalysedFile) -> Steps:
     if file.steps is None:
-        raise BardError("a population needs the tracks: ready-made MSD curves are not enough")
+        raise NoPopulation("a population needs the tracks: ready-made MSD curves are not enough")
     return file.steps
 
 
@@ -83,7 +87,7 @@ def take_census(files: Iterable[tuple[str, AnalysedFile]]) -> Census:
             variances.append(file.camera.localization_error**2)
     if not counts:
         reasons = "; ".join(f"{reason}: {count:,}" for reason, count in left_out.items())
-        raise BardError(f"no track can count in a population ({reasons})")
+        raise NoPopulation(f"no track can count in a population ({reasons})")
     interval = float(np.median(intervals))
     duration = max(_halfway(np.concatenate(durations)), _SHORTEST_DURATION * interval)
     least, small, greatest = np.quantile(np.log(np.concatenate(squares)), [0.002, 0.2, 1.0])

@@ -13,7 +13,7 @@ from bard.models import ANOMALOUS, BROWNIAN
 _WORTH_NAMING = 0.05
 _WIDE = 0.2  # Of an interval on a fraction.
 _SMALLEST_DEVIATION = 0.04  # Of alpha from one.
-_FEW_TRACKS = 20
+FEWEST_TRACKS = 20
 
 
 def share(row: "pd.Series[float]") -> str:
@@ -63,7 +63,7 @@ def _nearly_brownian(inference: Inference, fractions: pd.DataFrame) -> Iterator[
 
 def caveats(inference: Inference, fractions: pd.DataFrame) -> Iterator[str]:
     census, draws = inference.census, inference.fractions
-    if census.n_tracks < _FEW_TRACKS:
+    if census.n_tracks < FEWEST_TRACKS:
         yield "There are too few tracks to say much about a population."
         return
     names, widths = list(fractions.index), (fractions["hi"] - fractions["lo"]).to_numpy()

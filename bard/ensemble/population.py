@@ -107,8 +107,6 @@ def population(
     """
     check_result(result, "population")
     check_options(focal_depth, tolerance, seed)
-    if focal_depth is not None and result.dim == 3:
-        raise BardError("focal_depth corrects for leaving a focal plane, and these tracks are 3-D")
     inference = learn(result.files, result.models, tolerance, seed, workers)
     return describe(inference, result.length_unit, result.time_unit, focal_depth, seed)
 
@@ -148,6 +146,8 @@ def describe(
     kinds = inference.kinds
     weighings = {"of_time": summaries.time_spent(inference, np.random.default_rng(seed))}
     if focal_depth is not None:
+        if kinds.scales.dim == 3:
+            raise BardError("focal_depth corrects for leaving a focal plane, but tracks are 3-D")
         weighings["of_molecules"] = summaries.in_the_volume(
             inference, weighings["of_time"], focal_depth
         )

@@ -38,20 +38,26 @@ def input_files(source: Any) -> list[Path]:
     items = source if isinstance(source, list | tuple) else [source]
     if isinstance(source, set | frozenset):
         items = sorted(filter(is_path, source), key=str)
-    files: dict[object, Path] = {}
+    files = []
     for item in filter(is_path, items):
         if not os.fspath(item):  # Path would make it the working folder
             raise BardError("the path is empty: name a file or a folder")
         try:
-            for file in expand(Path(item).expanduser()):
-                status = file.stat()
-                # Some network drives give every file the number 0.
-                identity = (status.st_dev, status.st_ino) if status.st_ino else file.resolve()
-                files.setdefault(identity, file)
+            files += distinct(expand(Path(item).expanduser()))
         except BardError:
             raise
         except (OSError, ValueError, RuntimeError) as error:
             raise BardError(f"{item}: {_cannot_open(error)}") from error
+    return distinct(files)
+
+
+def distinct(paths: Iterable[Path]) -> list[Path]:
+    """Each file once, whatever names and links lead to it."""
+    files: dict[object, Path] = {}
+    for path in paths:
+        status = path.stat()
+        # Some network drives give every file the number 0.
+        files.setdefault((status.st_dev, status.st_ino) if status.st_ino else path.resolve(), path)
     return list(files.values())
 
 

@@ -10,7 +10,8 @@ from typing import BinaryIO
 from bard.errors import BardError
 from bard.readers.files import POSITIONS, RANKING, SUMMARY, written_by_bard
 
-OUTPUTS = (RANKING, POSITIONS, SUMMARY)
+REPORT = "report.html"
+OUTPUTS = (RANKING, POSITIONS, SUMMARY, REPORT)
 PARTS = "bard-parts"
 
 PathLike = str | os.PathLike[str]

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from bard.result import units_of
 from bard.storage import parts, records
 from bard.storage.archive import Archive
 from bard.storage.sheets import Columns
-from bard.storage.stored import FORMAT_VERSION, Stored
+from bard.storage.stored import Stored
 from bard.tracks import Floats, Recording
 
 _SIGNIFICANT_BITS = 16
@@ -70,6 +69,7 @@ class Overview:
     cameras: dict[str, Camera] = field(default_factory=dict)
     n_tracks: dict[str, int] = field(default_factory=dict)
     priors: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
+    findings: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @property
     def units(self) -> dict[str, str]:
@@ -82,12 +82,10 @@ class Overview:
 
     def record(self, settings: dict[str, Any]) -> dict[str, Any]:
         """For summary.json."""
-        stored = self.stored
+        stored, learned = self.stored, self.stored.learned_priors
         used = {"models": list(stored.model_priors), "likelihood": stored.likelihood}
         status, verdict, best = (dict(each.most_common()) for each in self.counts.values())
         return {
-            "format_version": FORMAT_VERSION,
-            "bard_version": version("bard-spt"),
             "settings": settings | used | {"dim": stored.kind.dim},
             "units": self.units,
             "has_tracks": stored.kind.has_tracks,
@@ -102,7 +100,9 @@ class Overview:
             },
             "models": {model.name: records.of_model(model) for model in stored.models},
             "model_priors": dict(stored.model_priors),
-            "priors": {"symbols": SYMBOLS, "by_file": self.priors},
+            "priors": {"learned": bool(learned), "symbols": SYMBOLS, "by_file": self.priors},
+            "population": learned and learned.to_dict(),
+            "failed": {},
             "files": {name: self._of_file(name) for name in stored},
         }
 
@@ -110,6 +110,7 @@ class Overview:
         about = parts.read_about(part, place, name, self.stored.models)
         self.recordings[name], self.cameras[name], plans = about
         self.priors[name] = {model: describe(plan) for model, plan in plans.items()}
+        self.findings[name] = {"drift": None, "tracking": None} | part.json(f"{place}/findings")
         rows = parts.read_table(part, place, name, parts.RANKING_TABLE)
         self.n_tracks[name] = len(rows["status"])
         self.n_points += int(rows["n_points"].sum())
@@ -141,5 +142,6 @@ class Overview:
             "rows_left_out": recording.left_out,
             "tracks_cut": recording.tracks_cut,
             "notes": list(recording.notes),
+            **self.findings[name],
             **self.stored.addresses[name]._asdict(),
         }

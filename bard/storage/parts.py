@@ -24,7 +24,7 @@ from bard.storage.folders import durable, explaining
 from bard.storage.sheets import Columns, columns_of
 from bard.tracks import Recording, Tracks
 
-RANKING_TABLE = "ranking"
+RANKING_TABLE, SEGMENTS_TABLE, SENSITIVITY_TABLE = "ranking", "segments", "sensitivity"
 PART_NAME = re.compile(r"[0-9a-f]{32}\.zip")
 UNFINISHED_NAME = re.compile(r"[0-9a-f]{32}\.unfinished")
 
@@ -57,15 +57,27 @@ class Contents(NamedTuple):
     has_precision: bool
 
 
-def write_part(
-    path: Path, kind: Kind, files: Iterable[tuple[AnalysedFile, Mapping[str, Columns]]]
-) -> None:
-    """Each file comes with its tables, by name. Their `file` column is not stored."""
+class Entry(NamedTuple):
+    """All that is stored of one file."""
+
+    file: AnalysedFile
+    tables: Mapping[str, Columns]
+    """By name. Their `file` column is not stored."""
+    findings: Mapping[str, Any]
+    """Plain values, which the summary repeats."""
+    overlay: bytes | None = None
+    """A PNG of the tracks over their movie."""
+
+
+def write_part(path: Path, kind: Kind, entries: Iterable[Entry]) -> None:
     names, has_precision = [], False
     columns: dict[str, dict[str, None]] = {}
     with writing(path) as stream, Archive(stream, "w") as archive:
-        for place, (file, tables) in enumerate(files):
+        for place, (file, tables, findings, overlay) in enumerate(entries):
             _put_file(archive, place, file)
+            archive.put_json(f"{place}/findings", findings)
+            if overlay:
+                archive.writestr(zipfile.ZipInfo(f"{place}/overlay.png"), overlay)
             for name, table in tables.items():
                 own = {heading: values for heading, values in table.items() if heading != "file"}
                 archive.put_table(f"{place}/tables/{name}", own)
@@ -77,13 +89,17 @@ def write_part(
         archive.put_json("contents", contents._asdict() | {"kind": kind._asdict()})
 
 
-def by_file(result: Result) -> Iterator[tuple[AnalysedFile, dict[str, Columns]]]:
-    """What `write_part` takes."""
+def new_name() -> str:
+    return f"{secrets.token_hex(16)}.zip"
+
+
+def by_file(result: Result) -> Iterator[Entry]:
     columns = columns_of(result.table)
     rows = result.table.groupby("file").indices if len(result.files) > 1 else None
     for name, file in result.files.items():
         own = slice(None) if rows is None else rows.get(name, [])
-        yield file, {RANKING_TABLE: {heading: values[own] for heading, values in columns.items()}}
+        ranking = {heading: values[own] for heading, values in columns.items()}
+        yield Entry(file, {RANKING_TABLE: ranking}, {})
 
 
 @contextmanager
@@ -131,6 +147,15 @@ def read_table(archive: Archive, place: int, name: str, table: str) -> Columns:
     columns = archive.table(f"{place}/tables/{table}")
     count = len(next(iter(columns.values())))
     return {"file": np.array([name], dtype=object).repeat(count), **columns}
+
+
+def has_table(archive: Archive, place: int, table: str) -> bool:
+    return f"{place}/tables/{table}.json" in archive.NameToInfo
+
+
+def read_overlay(archive: Archive, place: int) -> bytes | None:
+    member = f"{place}/overlay.png"
+    return archive.read(member) if member in archive.NameToInfo else None
 
 
 def read_about(

@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -10,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
+from bard.ensemble.population import Population
 from bard.errors import BardError
 from bard.models import Model, find_models
 from bard.readers.files import SUMMARY
@@ -17,7 +20,7 @@ from bard.result import AnalysedFile, Result
 from bard.storage import parts, records
 from bard.storage.archive import Archive
 from bard.storage.folders import PARTS, PathLike
-from bard.storage.parts import RANKING_TABLE, Kind
+from bard.storage.parts import RANKING_TABLE, Entry, Kind
 from bard.storage.sheets import Columns
 
 FORMAT_VERSION = 1
@@ -41,6 +44,7 @@ class Stored(Mapping[str, AnalysedFile]):
     models: tuple[Model, ...]
     model_priors: Mapping[str, float]
     likelihood: str
+    learned_priors: Population | None = None
 
     def __len__(self) -> int:
         return len(self.addresses)
@@ -52,9 +56,40 @@ class Stored(Mapping[str, AnalysedFile]):
         return name in self.addresses
 
     def __getitem__(self, name: str) -> AnalysedFile:
+        with self._opened(name) as (part, place):
+            return parts.read_file(part, place, name, self.models, self.kind)
+
+    def overlay(self, name: str) -> bytes | None:
+        """For a movie, a PNG of its tracks over a frame."""
+        with self._opened(name) as (part, place):
+            return parts.read_overlay(part, place)
+
+    def entry(self, name: str) -> Entry:
+        with self._opened(name) as (part, place):
+            own = [table for table in self.tables if parts.has_table(part, place, table)]
+            tables = {table: parts.read_table(part, place, name, table) for table in own}
+            return Entry(self[name], tables, part.json(f"{place}/findings"), self.overlay(name))
+
+    @contextmanager
+    def _opened(self, name: str) -> Iterator[tuple[Archive, int]]:
         part, place = self.addresses[name]
         with parts.explaining_damage(self.path(part)), Archive(self.path(part)) as archive:
-            return parts.read_file(archive, place, name, self.models, self.kind)
+            yield archive, place
+
+    @cached_property
+    def contents(self) -> list[parts.Contents]:
+        """Of each part."""
+        used = dict.fromkeys(address.part for address in self.addresses.values())
+        return [parts.read_contents(self.path(part)) for part in used]
+
+    @cached_property
+    def tables(self) -> dict[str, list[str]]:
+        """By table, the columns that any file has."""
+        tables: dict[str, dict[str, None]] = {}
+        for each in self.contents:
+            for table, names in each.columns.items():
+                tables.setdefault(table, {"file": None}).update(dict.fromkeys(names))
+        return {table: list(names) for table, names in tables.items()}
 
     def path(self, part: str) -> Path:
         return self.folder / PARTS / part
@@ -66,8 +101,13 @@ class Stored(Mapping[str, AnalysedFile]):
                 yield from (read(archive, self.addresses[name].place, name) for name in names)
 
     def rows(self, table: str = RANKING_TABLE) -> Iterator[Columns]:
-        """Each file's rows of a table, in turn."""
-        return self.each(lambda part, place, name: parts.read_table(part, place, name, table))
+        """In turn, the rows of each file that has this table."""
+
+        def read(part: Archive, place: int, name: str) -> Columns | None:
+            has_it = table == RANKING_TABLE or parts.has_table(part, place, table)
+            return parts.read_table(part, place, name, table) if has_it else None
+
+        return filter(None, self.each(read))
 
     def table(self, table: str = RANKING_TABLE) -> pd.DataFrame:
         """The rows of all files at once."""
@@ -77,7 +117,7 @@ class Stored(Mapping[str, AnalysedFile]):
 
     def result(self) -> Result:
         settings = (self.models, self.model_priors, self.likelihood)
-        return Result(self.table(), *settings, *self.kind[:3], self)
+        return Result(self.table(), *settings, *self.kind[:3], self, self.learned_priors)
 
 
 def load_result(folder: PathLike, models: Model | Iterable[Model] | None = None) -> Result:
@@ -89,21 +129,36 @@ def load_result(folder: PathLike, models: Model | Iterable[Model] | None = None)
         models: Your own `Model` objects, whose curves cannot be stored. Only posteriors and
             further analyses need them.
     """
-    folder = Path(folder).expanduser().absolute()
+    return open_stored(folder, models)[0].result()
+
+
+def open_stored(
+    folder: PathLike, models: Model | Iterable[Model] | None = None
+) -> tuple[Stored, dict[str, Any]]:
+    """A folder's files, none of them read yet, and its summary."""
+    folder, summary = Path(folder).expanduser().absolute(), read_summary(folder)
+    if "comparison" in summary:
+        raise BardError(f"{folder} holds a comparison: each condition's results are a folder in it")
     supplied = {model.name: model for model in find_models(models)} if models else {}
-    if not (folder / SUMMARY).is_file():
-        raise BardError(f"{folder} is not a folder of finished results: it has no {SUMMARY}")
     with parts.explaining_damage(folder / SUMMARY):
-        stored = _from_summary(folder, json.loads((folder / SUMMARY).read_bytes()), supplied)
-    return stored.result()
+        return _from_summary(folder, summary, supplied), summary
+
+
+def read_summary(folder: PathLike) -> dict[str, Any]:
+    path = Path(folder).expanduser() / SUMMARY
+    if not path.is_file():
+        raise BardError(f"{path.parent} is not a folder of finished results: it has no {SUMMARY}")
+    with parts.explaining_damage(path):
+        summary = json.loads(path.read_bytes())
+        if (version := summary["format_version"]) != FORMAT_VERSION:
+            raise BardError(
+                f"{path.parent} is in format {version!r}, and this bard reads format "
+                f"{FORMAT_VERSION}: upgrade bard"
+            )
+    return summary
 
 
 def _from_summary(folder: Path, summary: Any, supplied: Mapping[str, Model]) -> Stored:
-    if (version := summary["format_version"]) != FORMAT_VERSION:
-        raise BardError(
-            f"{folder} is in format {version!r}, and this bard reads format {FORMAT_VERSION}: "
-            "upgrade bard"
-        )
     addresses = {
         name: Address(file["part"], file["place"]) for name, file in summary["files"].items()
     }
@@ -117,6 +172,7 @@ def _from_summary(folder: Path, summary: Any, supplied: Mapping[str, Model]) -> 
         tuple(records.to_model(name, own, supplied) for name, own in summary["models"].items()),
         summary["model_priors"],
         settings["likelihood"],
+        Population.from_dict(summary["population"]) if summary["priors"]["learned"] else None,
     )
 
 

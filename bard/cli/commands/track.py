@@ -1,13 +1,12 @@
 """`bard track`: from a movie to a table of tracks, and a picture to check them by."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING
 
 from bard.cli import outputs, terminal, values
+from bard.cli.options import Movies
 from bard.errors import BardError
-from bard.movies import MovieOptions, movie_files
+from bard.movies import movie_files
 
 if TYPE_CHECKING:
     from bard.movies.tracking import TrackedMovie
@@ -21,7 +20,7 @@ def track(
     overwrite: bool = False,
     frame_interval: float | None = None,
     pixel_size: float | None = None,
-    options: Annotated[MovieOptions | None, Parameter(name="*")] = None,
+    options: Movies = None,
     workers: int | None = None,
 ) -> None:
     """Find and link the spots of a movie.
@@ -55,7 +54,7 @@ def track(
         assert figure is not None
         figure.savefig(draft, dpi=150, bbox_inches="tight")
         storage.save_table(tracked.to_frame(), table)
-    print("\n".join(map(terminal.printable, _summary(tracked, table, picture))))
+    terminal.show(_summary(tracked, table, picture))
 
 
 def _summary(tracked: "TrackedMovie", table: Path, picture: Path) -> list[str]:
