@@ -81,7 +81,7 @@ def test_the_example(run):
     truth = pd.read_csv(EXAMPLE).groupby("track_id")["true_model"].first()
     assert (table.set_index("track_id")["best_model"] == truth).mean() > 0.7
     np.testing.assert_allclose(table.filter(regex="^p_").sum(axis=1), 1)
-    [row] = [line.split() for line in printed.splitlines() if line.startswith("  brownian")]
+    row, _ = [line.split() for line in printed.splitlines() if line.startswith("  brownian")]
     assert row[1:4:2] == [str((table[c] == "brownian").sum()) for c in ("best_model", "verdict")]
     assert record["format_version"] == 1
     assert record["counts"]["verdict"] == table["verdict"].value_counts().to_dict()
