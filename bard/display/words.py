@@ -49,6 +49,10 @@ def verdict(name: str) -> str:
     return _VERDICTS.get(name, name)
 
 
+def capitalised(sentence: str) -> str:
+    return sentence.replace("brownian", verdict("brownian"))
+
+
 def unit(text: str) -> str:
     """With brackets where a unit of two words is raised to a power."""
     return text.replace(f"{FILE_UNIT}²", f"({FILE_UNIT})²").replace("^alpha", "ᵅ")

@@ -19,9 +19,7 @@ from bard.result import Result
 from bard.switching.summaries import dwell_times, runs
 from bard.tracks import Tracks
 
-_MOST_LAGS, _FEWEST_PAIRS, _MOST_INTERVALS = 100, 10, 6
 _WORTH_SHOWING = 0.05
-_ALL = "all tracks"
 
 
 def fraction_chart(fractions: pd.DataFrame) -> Chart:
@@ -42,17 +40,17 @@ def diffusion_chart(population: Population, result: Result) -> Chart:
     table, palette = population.diffusion, colours(population.fractions.index)
     held = np.flatnonzero(table["density"] >= 0.02 * table["density"].max())
     table = table.iloc[max(held[0] - 1, 0) : held[-1] + 2]
-    columns = {name: 100 * table[name].to_numpy(float) for name in table}
-    values = columns["D"] / 100
+    columns = {name: np.array(table[name], dtype=float) for name in table}
+    values = columns["D"]
     marks = [Mark("band", values, columns["lo"], MUTED, opacity=0.2, y2=columns["hi"])]
-    marks.append(Mark("line", values, columns["density"], INK, 2.2, label="all moving tracks"))
+    marks.append(Mark("line", values, columns["density"], INK, 2.2, label="all"))
     marks += [
         Mark("line", values, columns[name], colour, 1.6, label=words.verdict(name))
         for name, colour in palette.items()
         if name in columns
     ]
     x = Axis(f"D ({words.unit(f'{result.length_unit}²/{result.time_unit}')})", log=True)
-    y = Axis("tracks per decade (%)", limits=(0, 1.05 * float(columns["hi"].max()) or 1.0))
+    y = Axis("density (share per decade)", limits=(0, 1.05 * float(columns["hi"].max()) or 1.0))
     return Chart("Diffusion coefficient", x, y, marks, "with a 95% band")
 
 
@@ -100,58 +98,6 @@ def _histogram(table: pd.DataFrame, x: Axis, colour: str) -> Chart:
     ]
     y = Axis("share of tracks (%)", limits=(0, 1.05 * float(max(high.max(), share.max())) or 1.0))
     return Chart("", x, y, marks, "with 95% intervals")
-
-
-class EnsembleMsd:
-    """Pools pairs of points a file at a time. Files of different frame intervals stay apart."""
-
-    def __init__(self, result: Result) -> None:
-        self._result = result
-        spans = result.table["n_points"].to_numpy() - 1
-        self._last = int(np.clip(np.quantile(spans, 0.99) // 2, 4, _MOST_LAGS))
-        self._sums: dict[str, dict[str, Any]] = defaultdict(
-            lambda: defaultdict(lambda: np.zeros((3, self._last + 1)))
-        )
-
-    def add(self, tracks: Tracks, verdicts: "pd.Series[Any]") -> None:
-        interval = tracks.recordings[0].frame_interval
-        sums, labels = self._sums[f"{interval:.2g}"], verdicts.fillna("").to_numpy()
-        for verdict in pd.unique(labels):
-            curve = msd(tracks.select(labels == verdict), ensemble=True, max_lag=self._last)
-            tau, squares, pairs = (curve[name].to_numpy() for name in ("tau", "msd", "n_pairs"))
-            lags = np.round(tau / interval).astype(int).clip(max=self._last)
-            own = [np.bincount(lags, pairs * each, self._last + 1) for each in (1, tau, squares)]
-            sums[verdict] += own
-            sums[_ALL] += own
-
-    def chart(self) -> Chart | None:
-        """None where no track has a step."""
-        palette = colours(self._result.model_priors)
-        series = {name: palette[name] for name in self._result.model_priors} | {_ALL: INK}
-        groups, marks = list(self._sums.values()), []
-        for group in (groups[place] for place in spread_out(len(groups), _MOST_INTERVALS)):
-            for name, colour in series.items():
-                pairs, tau, squares = group[name]
-                kept = (pairs >= min(_FEWEST_PAIRS, pairs.max() / 2)) & (squares > 0)
-                if kept.any():
-                    x, y = tau[kept] / pairs[kept], squares[kept] / pairs[kept]
-                    kind: Any = "points" if name == _ALL else "line"
-                    marks.append(
-                        Mark(
-                            kind,
-                            x,
-                            y,
-                            colour,
-                            2 if name == _ALL else 1.6,
-                            label=words.verdict(name),
-                        )
-                    )
-        note = "lines: tracks with that verdict" * any(mark.kind == "line" for mark in marks)
-        if len(groups) > 1:
-            note = (
-                f"{min(len(groups), _MOST_INTERVALS)} of {len(groups)} frame intervals, each apart"
-            )
-        return Chart("Ensemble MSD", *msd_axes(self._result), marks, note) if marks else None
 
 
 def segment_table(segments: Any) -> pd.DataFrame:
@@ -212,6 +158,7 @@ def condition_charts(comparison: Comparison) -> dict[str, Chart]:
     estimates, files, charts = comparison.conditions, comparison.files, {}
     names = list(dict.fromkeys(estimates["condition"]))
     quantities = list(dict.fromkeys(estimates["quantity"]))
+    quantities.sort(key=lambda name: name != "D")
     palette = colours(name for name in quantities if name != "D") | {"D": MUTED}
     unit = words.unit(f"{comparison.length_unit}²/{comparison.time_unit}")
     for quantity in quantities:

@@ -12,6 +12,7 @@ from bard.errors import BardError
 from bard.likelihood.steps import OK
 from bard.plots import ensembles
 from bard.plots.chart import Chart
+from bard.plots.pooled import EnsembleMsd
 from bard.plots.paths import map_chart, stretches
 from bard.plots.sheets import Row, Sheet, probability_chart, sheets
 from bard.result import Result
@@ -122,12 +123,12 @@ def posterior(
 def ensemble_msd(result: Result, ax: "Axes | None" = None) -> "Axes":
     """The MSD of all tracks, and of those with each verdict."""
     check_result(result, "plots.ensemble_msd")
-    pooled = ensembles.EnsembleMsd(result)
+    pooled = EnsembleMsd()
     for name, verdicts in result.table.groupby("file", sort=False)["verdict"]:
         if (steps := result.files[str(name)].steps) is None:
             raise BardError(_NO_TRACKS)
-        pooled.add(steps.tracks, verdicts)
-    if (chart := pooled.chart()) is None:
+        pooled.add(steps.tracks, verdicts.to_numpy())
+    if (chart := pooled.chart(result)) is None:
         raise BardError("no track moves, so there is no MSD to draw")
     return _draw(chart, ax)
 

@@ -141,13 +141,11 @@ def _shading(t: Floats, y: Floats, frames: Integers, segments: Sequence[Stretch]
         )
 
 
-def map_paths(
-    tracks: Tracks, is_ranked: np.ndarray, candidates: Integers, most_points: int
-) -> Paths:
-    """As many tracks as fit, the ranked ones first. Very long ones lose some of their points."""
-    lengths = np.minimum(tracks.n_points, max(most_points // max(len(candidates), 1), 2000))
+def map_paths(tracks: Tracks, places: Integers, is_ranked: np.ndarray, most_points: int) -> Paths:
+    """As many of the tracks at these places as fit, the ranked ones first; long ones thinned."""
+    lengths = np.minimum(tracks.n_points, max(most_points // max(len(places), 1), 2000))
     chosen, room = [], most_points
-    for group in candidates[is_ranked[candidates]], candidates[~is_ranked[candidates]]:
+    for group in places[is_ranked], places[~is_ranked]:
         if len(group) and room > 0:
             chosen.append(group[spread_out(len(group), max(int(room / lengths[group].mean()), 1))])
             room -= lengths[chosen[-1]].sum()
@@ -173,7 +171,7 @@ def map_chart(
     tracks: Tracks, labels: "pd.Series[Any]", palette: Mapping[str, str], most_points: int
 ) -> Chart:
     """`labels` holds each track's verdict or best model."""
-    paths = map_paths(tracks, labels.notna().to_numpy(), np.arange(len(tracks)), most_points)
+    paths = map_paths(tracks, np.arange(len(tracks)), labels.notna().to_numpy(), most_points)
     shown, lengths = labels.fillna(NOT_RANKED).to_numpy()[paths.members], np.diff(paths.offsets)
     broken = np.insert(paths.points, paths.offsets[1:], np.nan, axis=1)
     chart = Chart("Tracks", *plane(tracks), note=map_note(paths, tracks), equal=tracks.dim > 1)

@@ -34,7 +34,7 @@ class Sheet:
     msd: Chart | None
     """None for a track that was not ranked."""
     posteriors: dict[str, list[Chart]]
-    """By model, one for each parameter."""
+    """By model, the most probable first: one for each parameter."""
 
 
 class _Fitted(NamedTuple):
@@ -104,6 +104,7 @@ def _fitted_charts(
         possible = [each for each in fits if each.possible[track]]
         reach = slice(max(np.searchsorted(taus, tau[-1] * 0.999) + 1, 2))
         curves = {each.model.name: (each, each.bands[:, track, reach]) for each in possible}
+        possible.sort(key=lambda each: -row[f"p_{each.model.name}"])
         yield (
             _msd_chart(result, row, (tau, msd), taus[reach], curves),
             {each.model.name: list(_posterior_charts(each, track, row)) for each in possible},
@@ -184,8 +185,8 @@ def _msd_chart(
     values = np.concatenate(seen)
     if len(values := values[values > 0]):  # A model that fails by far must not set the scale.
         y.limits = (float(values.min()) / 1.5, float(values.max()) * 1.5)
-    points = Mark("points", *measured, INK, 2.3, label="measured")
-    return Chart("MSD, with each model's 95% band", x, y, [*bands, *lines, points])
+    points = Mark("points", *measured, INK, 2.3)
+    return Chart("MSD", x, y, [*bands, *lines, points], "dots: measured; lines: models, with 95% bands")
 
 
 def _posterior_charts(fitted: _Fitted, track: int, row: Row) -> Iterator[Chart]:

@@ -12,42 +12,38 @@ from bard.display.palette import NOT_RANKED, colours
 from bard.errors import BardError
 from bard.likelihood.steps import OK
 from bard.plots.chart import spread_out
-from bard.plots.paths import is_split, map_note, map_paths, plane, stretches
+from bard.plots.paths import map_note, map_paths, plane, stretches
 from bard.plots.sheets import sheets
 from bard.report.packing import pack, pack_array, three_digits
+from bard.report.run import Run
 from bard.result import AnalysedFile, Result
 from bard.tracks import Integers, Tracks
 
-MOST_ROWS, MOST_FILES = 120_000, 24
+MOST_FILES = 24
 _MAP_POINTS, _SHEET_POINTS = 400_000, 200_000
+_SHORTEST_CUT, _LONGEST_PATH = 200, 10_000
 _SHEETS_PER_CHUNK = 50
 
 
 class Browser:
-    """Rows are places in the result's table."""
+    """Rows are places in the run's table."""
 
-    def __init__(
-        self, result: Result, segments: pd.DataFrame | None, most_sheets: int, workers: int
-    ) -> None:
-        self._result, self._workers, table = result, workers, result.table
-        self._segments = None if segments is None else segments[is_split(segments)]
+    def __init__(self, run: Run, most_sheets: int, workers: int) -> None:
+        self._run, self._result, self._workers = run, run.result, workers
+        table = run.result.table
         self._is_ranked = (table["status"] == OK).to_numpy()
-        self._listed = _preferring(self._is_ranked, MOST_ROWS)
-        self._place = np.cumsum(self._listed) - 1
         self._file, self._names = pd.factorize(table["file"])
         self._drawn = _preferring(np.bincount(self._file, self._is_ranked) > 0, MOST_FILES)
-        self._on_maps = self._listed & self._drawn[self._file]
         self._has_sheet = self._longest_of_each_kind(most_sheets)
-        self._most_points = int(
-            np.clip(_SHEET_POINTS // max(self._has_sheet.sum(), 1), 200, 10_000)
-        )
+        self._most_points = _longest_path(table["n_points"].to_numpy()[self._has_sheet])
         self._maps: list[dict[str, Any]] = []
         self._chunks: list[dict[str, Any]] = []
         self._failure = ""
+        for number in np.flatnonzero(self._drawn):
+            self._add(self._names[number], np.flatnonzero(self._file == number))
 
-    def add(self, name: str, file: AnalysedFile, rows: Integers) -> None:
-        if not self._on_maps[rows].any():
-            return
+    def _add(self, name: str, rows: Integers) -> None:
+        file = self._result.files[name]
         if file.steps:
             self._maps.append(self._map(file.steps.tracks, rows))
         try:
@@ -56,7 +52,7 @@ class Browser:
             self._has_sheet[rows], self._failure = False, str(error)
 
     def data(self) -> dict[str, Any]:
-        result, table = self._result, self._result.table[self._listed]
+        result, table = self._result, self._result.table
         palette = colours(result.model_priors)
         remarks = table["status"].where(table["status"] != OK, table["misfit"])
         labels = {
@@ -78,7 +74,7 @@ class Browser:
         return {
             "about": pack(about),
             "bytes": {name: pack_array(codes, "u1") for name, codes in labels.items()},
-            "file": pack_array(self._file[self._listed], "u4"),
+            "file": pack_array(self._file, "u4"),
             "points": pack_array(table["n_points"], "u4"),
             "thousandths": pack_array(np.nan_to_num(1000 * probabilities).round(), "u2"),
             "estimates": pack_array(three_digits(estimates), "u2"),
@@ -88,14 +84,15 @@ class Browser:
 
     def subsets(self) -> Iterator[str]:
         """What is left out, in sentences."""
-        if not self._listed.all():
+        survey = self._run.survey
+        if len(self._file) < survey.n_tracks:
             yield (
-                f"The table lists {self._listed.sum():,} of the {len(self._listed):,} tracks, "
+                f"The table lists {len(self._file):,} of the {survey.n_tracks:,} tracks, "
                 "evenly chosen and the ranked ones first; ranking.csv has them all."
             )
-        if not self._drawn.all():
-            yield f"{self._drawn.sum()} of the {len(self._drawn):,} files have maps and charts."
-        n_sheets, n_ranked = (self._has_sheet & self._is_ranked).sum(), self._is_ranked.sum()
+        if self._drawn.sum() < len(survey.sources):
+            yield f"{self._drawn.sum()} of the {len(survey.sources):,} files have maps and charts."
+        n_sheets, n_ranked = (self._has_sheet & self._is_ranked).sum(), survey.n_ranked
         if self._failure:
             yield f"Tracks show their numbers without charts: {self._failure}."
         elif n_sheets < n_ranked:
@@ -106,24 +103,26 @@ class Browser:
 
     def _longest_of_each_kind(self, count: int) -> np.ndarray:
         """Verdicts, files and split tracks take turns, so that the rare ones are shown."""
-        table, chosen = self._result.table, np.zeros(len(self._listed), bool)
-        rows = np.flatnonzero(self._on_maps & self._is_ranked)
+        table, chosen = self._result.table, np.zeros(len(self._file), bool)
+        on_maps, segments = self._drawn[self._file], self._run.segments
+        rows = np.flatnonzero(on_maps & self._is_ranked)
         rows = rows[np.argsort(-table["n_points"].to_numpy()[rows], kind="stable")]
         kinds = table[["file", "track_id", "verdict"]].iloc[rows].assign(split=False)
-        if self._segments is not None and len(self._segments):
-            split = set(zip(self._segments["file"], self._segments["track_id"], strict=True))
+        if segments is not None:
+            split = set(zip(segments["file"], segments["track_id"], strict=True))
             keys = zip(kinds["file"].tolist(), kinds["track_id"].tolist(), strict=True)
             kinds["split"] = [key in split for key in keys]
         turns = kinds.groupby(["file", "verdict", "split"]).cumcount().to_numpy()
         chosen[rows[np.argsort(turns, kind="stable")[:count]]] = True
         # A path alone is still worth seeing, where there is room.
-        others = np.flatnonzero(self._on_maps & ~self._is_ranked & (table["n_points"] > 1))
+        others = np.flatnonzero(on_maps & ~self._is_ranked & (table["n_points"].to_numpy() > 1))
         chosen[others[: max(count - len(rows), 0)]] = True
         return chosen
 
     def _map(self, tracks: Tracks, rows: Integers) -> dict[str, Any]:
         share = _MAP_POINTS // int(self._drawn.sum())
-        paths = map_paths(tracks, self._is_ranked[rows], np.flatnonzero(self._listed[rows]), share)
+        places = self._result.table.index.to_numpy()[rows]
+        paths = map_paths(tracks, places, self._is_ranked[rows], share)
         low, high = paths.points.min(axis=1), paths.points.max(axis=1)
         step = np.where(high > low, high - low, 1.0) / (2**16 - 1)
         cells = np.round((paths.points - low[:, None]) / step[:, None]).astype(np.int64)
@@ -133,20 +132,20 @@ class Browser:
         return {
             "file": int(self._file[rows[0]]),
             "about": pack(about),
-            "rows": pack_array(self._place[rows[paths.members]], "u4"),
+            "rows": pack_array(rows[np.searchsorted(places, paths.members)], "u4"),
             "offsets": pack_array(paths.offsets, "u4"),
             "moves": pack_array(np.diff(cells, prepend=0) % 2**16, "u2"),
         }
 
     def _sheets(self, name: str, file: AnalysedFile, rows: Integers) -> Iterator[dict[str, Any]]:
-        places = np.flatnonzero(self._has_sheet[rows])
-        own, segments = self._result.table.iloc[rows[places]].set_axis(places), {}
-        if (table := self._segments) is not None:
+        rows = rows[self._has_sheet[rows]]
+        own, segments = self._result.table.iloc[rows], {}
+        if (table := self._run.segments) is not None:
             wanted = (table["file"] == name) & table["track_id"].isin(own["track_id"])
             segments = stretches(self._result, table[wanted])
         drawn = sheets(self._result, file, own, segments, self._most_points, self._workers)
-        for start in range(0, len(places), _SHEETS_PER_CHUNK):
-            listed = self._place[rows[places[start : start + _SHEETS_PER_CHUNK]]]
+        for start in range(0, len(rows), _SHEETS_PER_CHUNK):
+            listed = rows[start : start + _SHEETS_PER_CHUNK]
             yield {"rows": listed.tolist(), "sheets": pack([*islice(drawn, len(listed))])}
 
 
@@ -156,6 +155,14 @@ def _preferring(is_preferred: np.ndarray, most: int) -> np.ndarray:
     for group in np.flatnonzero(is_preferred), np.flatnonzero(~is_preferred):
         chosen[group[spread_out(len(group), most - chosen.sum())]] = True
     return chosen
+
+
+def _longest_path(lengths: Integers) -> int:
+    """The most points of a path, so that all paths together stay within their allowance."""
+    most = _LONGEST_PATH
+    while most > _SHORTEST_CUT and np.minimum(lengths, most).sum() > _SHEET_POINTS:
+        most = most * 4 // 5
+    return most
 
 
 def _models(result: Result) -> Iterator[dict[str, Any]]:

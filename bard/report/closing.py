@@ -63,7 +63,7 @@ def left_out(run: Run) -> Iterator[str]:
         for note in source.recording.notes:
             files_with[note].append(source.recording.name)
     yield from (f"Left out: {words.count(n, 'row')}, {why}." for why, n in rows.items() if n)
-    yield from not_ranked(run.result)
+    yield from not_ranked(run.survey)
     for why, count in run.population.left_out.items() if run.population else ():
         yield f"Not in the population: {words.count(count, 'track')}, {why}."
     notes = sorted(files_with.items(), key=lambda item: -len(item[1]))

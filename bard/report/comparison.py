@@ -1,7 +1,9 @@
 """The report of a comparison of conditions."""
 
+import os
 from collections.abc import Iterator, Mapping
 from typing import Any
+from urllib.parse import quote
 
 import pandas as pd
 
@@ -14,8 +16,18 @@ from bard.report.methods import software, tolerance
 from bard.report.page import render
 
 
-def comparison_report(comparison: Comparison, *, failed: Mapping[str, str] | None = None) -> str:
-    """The text of report.html. `failed` says, by input, why it could not be analysed."""
+def comparison_report(
+    comparison: Comparison,
+    *,
+    folders: Mapping[str, str] | None = None,
+    failed: Mapping[str, str] | None = None,
+) -> str:
+    """The text of report.html.
+
+    Args:
+        folders: By condition, the folder beside this page that holds its own report.
+        failed: By input, why it could not be analysed.
+    """
     if not isinstance(comparison, Comparison):
         raise BardError("comparison_report takes what bard.compare returns")
     files, charts = comparison.files, condition_charts(comparison)
@@ -43,6 +55,7 @@ def comparison_report(comparison: Comparison, *, failed: Mapping[str, str] | Non
             [*map(_difference, comparison.differences.to_dict("records"))],
         ),
         files=Table(["File", "Condition", "Tracks", *titles.values()], [*_files(files, titles)]),
+        links={name: f"./{quote(os.fsencode(path))}/report.html" for name, path in (folders or {}).items()},
         methods=_methods(comparison),
     )
 
@@ -82,8 +95,8 @@ def _difference(row: Mapping[Any, Any]) -> list[str]:
     value, low, high = (row[name] for name in ("estimate", "lo", "hi"))
     change = f"× {_with_interval(value, low, high)}"
     if row["measure"] != "ratio":
-        interval = f" ({100 * low:+.0f} to {100 * high:+.0f})" * bool(low <= high)
-        change = f"{100 * value:+.0f} points{interval}"
+        interval = f" ({100 * low:+z.0f} to {100 * high:+z.0f})" * bool(low <= high)
+        change = f"{100 * value:+z.0f} points{interval}"
     is_tested = row["p_value"] >= 0
     return [
         str(row["condition"]),

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from bard.display import words
 from bard.models import BUILT_IN, Model
 from bard.ranking import DECISIVE
-from bard.report.opening import UNITS, count_tracks
+from bard.report.opening import UNITS
 from bard.report.run import Run
 from bard.tracks import SECOND
 
@@ -47,9 +47,9 @@ def _tracking(run: Run) -> Iterator[str]:
         for key, phrase in _TRACKING.items()
         if (values := [each[key] for each in run.tracking.values() if each.get(key) is not None])
     ]
-    if run.n_movies:
+    if run.movies:
         yield (
-            f"In {words.count(run.n_movies, 'movie')}, spots were detected, localised by a "
+            f"In {words.count(len(run.movies), 'movie')}, spots were detected, localised by a "
             "maximum-likelihood Gaussian fit and linked into tracks with trackpy"
             + f" ({', '.join(details)})" * bool(details)
             + "."
@@ -59,12 +59,12 @@ def _tracking(run: Run) -> Iterator[str]:
 def _data(run: Run) -> Iterator[str]:
     result, about = run.result, [f"{run.result.dim}-D"]
     if run.has_tracks:
-        about.append(words.count(result.table["n_points"].sum(), "point"))
+        about.append(words.count(run.survey.n_points, "point"))
     if result.time_unit == SECOND:
         intervals = words.span(source.recording.frame_interval for source in run.sources)
         is_even = all(source.recording.regular for source in run.sources)
         about.append(f"{'frame interval' if is_even else 'median time step'} {intervals} s")
-    what = words.count(len(result.table), "track" if run.has_tracks else "MSD curve")
+    what = words.count(run.survey.n_tracks, "track" if run.has_tracks else "MSD curve")
     yield (
         f"We analysed {what} ({', '.join(about)}) from {words.count(len(run.sources), 'file')} "
         f"with {software()}."
@@ -193,8 +193,8 @@ def tolerance(value: float) -> str:
 
 
 def _segments(run: Run) -> Iterator[str]:
-    if run.segments is not None:
+    if run.survey.n_searched:
         yield (
-            f"We searched {words.count(count_tracks(run.segments), 'track')} for changes of "
+            f"We searched {words.count(run.survey.n_searched, 'track')} for changes of "
             "motion, by a Bayesian partition into segments with the same models."
         )

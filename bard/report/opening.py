@@ -6,11 +6,11 @@ from typing import Any
 import pandas as pd
 
 from bard.display import words
-from bard.likelihood.steps import FEWEST_STEPS, OK
+from bard.likelihood.steps import OK
 from bard.plots.ensembles import switching
 from bard.ranking import DECISIVE, NONE_FITS, UNDECIDED
 from bard.report.run import Run
-from bard.result import Result
+from bard.report.survey import Survey
 from bard.tracks import FILE_UNIT, FRAME, MICROMETRE, PIXEL, SECOND
 
 UNITS = {PIXEL: "pixels", FRAME: "frames", FILE_UNIT: "file units"}
@@ -20,28 +20,25 @@ _MOST, _SURELY_PRESENT = 0.5, 0.02
 
 def finding(run: Run) -> tuple[str, list[str]]:
     """A headline, and the sentences under it."""
-    table = run.result.table
-    ranked = table[table["status"] == OK]
-    n_misfits = (table["verdict"] == NONE_FITS).sum()
+    survey, table = run.survey, run.result.table
     if run.population:
-        headline, sentences = _headline(run.population.fractions), [*run.population.findings]
-    elif len(ranked) == 1:
-        return _of_one_track(run, ranked.to_dict("records")[0])
-    elif len(ranked):
-        headline, sentences = _of_verdicts(ranked)
+        headline = _headline(run.population.fractions)
+        sentences = [*map(words.capitalised, run.population.findings)]
+    elif survey.n_ranked == 1:
+        return _of_one_track(run, table[table["status"] == OK].to_dict("records")[0])
+    elif survey.n_ranked:
+        headline, sentences = _of_verdicts(survey)
     else:
-        return "No track could be ranked", [*not_ranked(run.result)]
-    if n_misfits > _MOST * len(ranked):
+        return "No track could be ranked", [*not_ranked(survey)]
+    if survey.verdicts[NONE_FITS] > _MOST * survey.n_ranked:
         headline = "No single kind of motion fits most of the ranked tracks"
         if run.population:
             sentences.insert(0, "The fractions and values below are of the other tracks.")
-    if run.segments is not None and (n := count_tracks(switching(run.segments))):
-        sentences.append(f"A change of motion was found in {words.count(n, 'track')}.")
+    if sum(each.detected for each in run.drift.values()) > _MOST * len(run.sources):
+        headline += ", but a common drift may bias this"
+    if survey.n_switching:
+        sentences.append(f"A change of motion was found in {words.count(survey.n_switching, 'track')}.")
     return headline, sentences
-
-
-def count_tracks(segments: pd.DataFrame) -> int:
-    return len(segments[["file", "track_id"]].drop_duplicates())
 
 
 def _headline(fractions: pd.DataFrame) -> str:
@@ -82,11 +79,11 @@ def _of_one_track(run: Run, row: Any) -> tuple[str, list[str]]:
     return f"This track is probably {best}", sentences
 
 
-def _of_verdicts(ranked: pd.DataFrame) -> tuple[str, list[str]]:
-    counts = ranked["verdict"].value_counts()
-    decided = len(ranked) - counts.get(UNDECIDED, 0) - counts.get(NONE_FITS, 0)
-    parts = (f"{words.verdict(str(name))} for {count:,}" for name, count in counts.items())
-    headline = f"A kind of motion stands out for {decided:,} of {len(ranked):,} ranked tracks"
+def _of_verdicts(survey: Survey) -> tuple[str, list[str]]:
+    counts, n_ranked = survey.verdicts, survey.n_ranked
+    decided = n_ranked - counts[UNDECIDED] - counts[NONE_FITS]
+    parts = (f"“{words.verdict(name)}” for {count:,}" for name, count in counts.most_common())
+    headline = f"A kind of motion stands out for {decided:,} of {n_ranked:,} ranked tracks"
     return headline, [f"The verdict is {words.listed(parts)}."]
 
 
@@ -97,17 +94,16 @@ def warnings(run: Run) -> Iterator[str]:
     if drifting := {name: each for name, each in run.drift.items() if each.detected}:
         name, first = next(iter(drifting.items()))
         where = f"In {len(drifting):,} of the files, such as {name}: " * (len(run.sources) > 1)
-        yield where + first.finding.replace("subtract_drift=True", "--subtract-drift")
+        yield where + first.finding.replace("with subtract_drift=True", "on request (--subtract-drift)")
     notes = (note for source in run.sources for note in source.recording.notes)
     if count := sum("links are unreliable" in note.lower() for note in notes):
         yield f"Links are unreliable in {words.count(count, 'movie')}: see “What was read”."
 
 
 def limits(run: Run) -> Iterator[str]:
-    result, table = run.result, run.result.table
-    n_ranked, n_undecided = (table["status"] == OK).sum(), (table["verdict"] == UNDECIDED).sum()
+    result, n_ranked, n_undecided = run.result, run.survey.n_ranked, run.survey.verdicts[UNDECIDED]
     if run.population:
-        yield from run.population.caveats
+        yield from map(words.capitalised, run.population.caveats)
     elif n_ranked > 1:
         yield "Counts of verdicts are not fractions of a population: short tracks often look alike."
     if n_undecided and n_ranked > 1:
@@ -117,7 +113,7 @@ def limits(run: Run) -> Iterator[str]:
         )
     elif n_undecided:
         yield f"No model reaches a probability of {DECISIVE:g}. A longer track would tell more."
-    if n_short := (table["n_points"] <= FEWEST_STEPS).sum():
+    if n_short := run.survey.n_short:
         counted = " Those with a step still count in the population." * bool(run.population)
         yield f"With under four points, {words.count(n_short, 'track')} cannot be ranked.{counted}"
     if result.likelihood == "msd":
@@ -131,7 +127,7 @@ def limits(run: Run) -> Iterator[str]:
     yield "Probabilities compare only the models that were tried. Another may fit better."
 
 
-def not_ranked(result: Result) -> Iterator[str]:
-    for reason, count in result.table["status"].value_counts().items():
+def not_ranked(survey: Survey) -> Iterator[str]:
+    for reason, count in survey.statuses.most_common():
         if reason != OK:
             yield f"Not ranked: {words.count(count, 'track')}, {reason}."

@@ -1,75 +1,88 @@
-"""All that is known of one analysis, beside its table."""
+"""All that the report knows of one analysis."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import pandas as pd
 
-from bard.calibration import Camera
 from bard.ensemble.drift import Drift
 from bard.ensemble.population import Population
-from bard.evidence.describe import describe
-from bard.result import AnalysedFile, Result
-from bard.tracks import Recording
+from bard.plots.chart import Chart
+from bard.plots.ensembles import population_charts, segment_charts
+from bard.report.survey import Rows, Source, Survey
+from bard.result import Result
+from bard.storage import Stored
 
 _FEWEST_FOR_POPULATION = 20
-
-
-class Source(NamedTuple):
-    """What is kept of a file once its tracks have been dropped."""
-
-    recording: Recording
-    camera: Camera
-    priors: Mapping[str, Mapping[str, str]]
-    """By model and parameter, in words."""
-    stated: list[tuple[str, str]]
-    """The models and parameters whose priors the user stated."""
-    has_tracks: bool
-    has_precision: bool
-    n_tracks: int
-    n_ranked: int
-
-    @classmethod
-    def of(cls, file: AnalysedFile, n_ranked: int) -> Self:
-        stated = [
-            (model, name)
-            for model, plan in file.plans.items()
-            for name, prior in [*plan.stated.priors.items(), ("velocity", plan.stated.velocity)]
-            if prior and not (name == "sigma" and prior == file.camera.sigma)
-        ]
-        return cls(
-            file.recording,
-            file.camera,
-            {model: describe(plan) for model, plan in file.plans.items()},
-            stated,
-            file.steps is not None,
-            file.steps is not None and file.steps.tracks.precision is not None,
-            len(file.track_id),
-            n_ranked,
-        )
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
     result: Result
-    population: Population | None
-    drift: Mapping[str, Drift]
+    """Its table holds the listed tracks only, indexed by their places in their files."""
+    survey: Survey
     segments: pd.DataFrame | None
-    failed: Mapping[str, str]
-    settings: Mapping[str, Any]
-    tracking: Mapping[str, Mapping[str, Any]]
-    sources: list[Source] = field(default_factory=list)
+    """Of the listed tracks that were split."""
+    population: Population | None = None
+    drift: Mapping[str, Drift] = field(default_factory=dict)
+    failed: Mapping[str, str] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    tracking: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    overlay: Callable[[str], bytes | None] = lambda _: None
+
+    @classmethod
+    def of(
+        cls,
+        result: Result,
+        rows: Rows,
+        segments: Iterable[pd.DataFrame],
+        population: Population | None,
+        **more: Any,
+    ) -> Self:
+        """`rows` stand for the result's table."""
+        survey = Survey()
+        for columns in rows():
+            survey.add(result.files[columns["file"][0]], columns)
+        listed = survey.listed(rows())
+        if population and population.n_tracks < _FEWEST_FOR_POPULATION:
+            population = None  # It would be little more than its prior.
+        split = survey.split(segments, listed)
+        return cls(replace(result, table=listed), survey, split, population, **more)
+
+    @classmethod
+    def stored(cls, stored: Stored, summary: Mapping[str, Any]) -> Self:
+        settings, files = (stored.models, stored.model_priors, stored.likelihood), summary["files"]
+        segments = stored.rows("segments") if "segments" in stored.tables else []
+        return cls.of(
+            Result(pd.DataFrame(), *settings, *stored.kind[:3], stored, stored.learned_priors),
+            stored.rows,
+            (pd.DataFrame(dict(columns)) for columns in segments if len(columns.get("file", ()))),
+            Population.from_dict(summary["population"]) if summary.get("population") else None,
+            drift={name: Drift(**own["drift"]) for name, own in files.items() if own.get("drift")},
+            tracking={name: own["tracking"] for name, own in files.items() if own.get("tracking")},
+            failed=summary.get("failed") or {},
+            settings=summary["settings"],
+            overlay=stored.overlay,
+        )
+
+    @property
+    def sources(self) -> list[Source]:
+        return self.survey.sources
 
     @property
     def has_tracks(self) -> bool:
         return self.sources[0].has_tracks
 
     @property
-    def n_movies(self) -> int:
-        return sum(source.recording.format == "movie" for source in self.sources)
+    def movies(self) -> list[str]:
+        return [each.recording.name for each in self.sources if each.recording.format == "movie"]
 
+    def overall_charts(self) -> dict[str, Chart]:
+        charts = population_charts(self.population, self.result) if self.population else {}
+        if self.survey.n_tracks > 1 and (msd := self.survey.msd.chart(self.result)):
+            charts["ensemble_msd"] = msd
+        return charts
 
-def worth_showing(population: Population | None) -> Population | None:
-    """The population of a few tracks is little more than its prior."""
-    return population if population and population.n_tracks >= _FEWEST_FOR_POPULATION else None
+    def segment_charts(self) -> dict[str, Chart]:
+        return {} if self.segments is None else segment_charts(self.result, self.segments)

@@ -49,7 +49,10 @@ class Sheet {
   probabilities() {
     const { tracks, row, charts } = this;
     const ranking = tracks.models.map((_, model) => [model, tracks.probability(row, model)]);
-    ranking.sort(([a, p], [, q]) => q - p || -(a === tracks.best[row]));
+    // Rounding makes ties, which the order of the posteriors breaks.
+    const order = Object.keys(charts?.posteriors ?? {}).reverse();
+    const lead = (model) => order.indexOf(tracks.models[model].name) + (model === tracks.best[row]);
+    ranking.sort(([a, p], [b, q]) => q - p || lead(b) - lead(a));
     const buttons = ranking.map(([model, p]) => {
       const { label, colour } = tracks.verdicts[model];
       const bar = html("i", { style: `width: ${100 * p}%; background: ${colour}` });
