@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 SIZE, MAP_SIZE, SHEET_SIZE = (4.8, 4.0), (6.5, 6.5), (11.0, 7.0)
 """In inches."""
 
-_MOST_MAP_POINTS = 1_000_000
 _NO_TRACKS = "this result was made from MSD curves, so it has no tracks to draw"
 _Value = TypeVar("_Value")
 
@@ -41,10 +40,8 @@ def track_map(
     name = result.one_file(file)
     if (steps := result.files[name].steps) is None:
         raise BardError(_NO_TRACKS)
-    labels = result.table.loc[result.table["file"] == name, by]
-    chart = map_chart(steps.tracks, labels, colours(result.model_priors), _MOST_MAP_POINTS)
-    chart.title = f"{words.printable(name)}, by {by.replace('_', ' ')}"
-    return _draw(chart, ax, MAP_SIZE)
+    labels = result.table[by][result.table["file"] == name].reset_index(drop=True)
+    return _draw(map_chart(result, steps.tracks, labels), ax, MAP_SIZE)
 
 
 def track_sheet(

@@ -14,6 +14,8 @@ from bard.plots.chart import Axis, Chart, Mark, spread_out
 from bard.result import Result
 from bard.tracks import Floats, Integers, Tracks, gather_ranges
 
+_MOST_MAP_POINTS = 1_000_000
+
 
 @dataclass(slots=True)
 class Stretch:
@@ -167,15 +169,14 @@ def map_note(paths: Paths, tracks: Tracks) -> str:
     return "; ".join(note for note, holds in notes.items() if holds)
 
 
-def map_chart(
-    tracks: Tracks, labels: "pd.Series[Any]", palette: Mapping[str, str], most_points: int
-) -> Chart:
-    """`labels` holds each track's verdict or best model."""
-    paths = map_paths(tracks, np.arange(len(tracks)), labels.notna().to_numpy(), most_points)
-    shown, lengths = labels.fillna(NOT_RANKED).to_numpy()[paths.members], np.diff(paths.offsets)
+def map_chart(result: Result, tracks: Tracks, labels: "pd.Series[Any]") -> Chart:
+    """`labels` is a column of the table, indexed by the tracks' places in their file."""
+    paths = map_paths(tracks, labels.index.to_numpy(), labels.notna().to_numpy(), _MOST_MAP_POINTS)
+    title = f"{words.printable(tracks.recordings[0].name)}, by {str(labels.name).replace('_', ' ')}"
+    shown, lengths = labels.fillna(NOT_RANKED).loc[paths.members].to_numpy(), np.diff(paths.offsets)
     broken = np.insert(paths.points, paths.offsets[1:], np.nan, axis=1)
-    chart = Chart("Tracks", *plane(tracks), note=map_note(paths, tracks), equal=tracks.dim > 1)
-    for name, colour in reversed([*palette.items()]):  # The models end up on top.
+    chart = Chart(title, *plane(tracks), note=map_note(paths, tracks), equal=tracks.dim > 1)
+    for name, colour in reversed([*colours(result.model_priors).items()]):  # The models end up on top.
         own = shown == name
         if (dots := paths.offsets[:-1][own & (lengths == 1)]).size:
             chart.marks.append(

@@ -25,11 +25,6 @@ _MODELS = {
     "directed": "diffusion with a constant velocity",
     "tethered": "diffusion in a harmonic well",
 }
-_TRACKING = {
-    "spot_width": "spot SD {} pixels",
-    "search_range": "search range {} pixels",
-    "max_gap": "gaps of up to {} frames",
-}
 
 
 def software() -> str:
@@ -37,22 +32,18 @@ def software() -> str:
 
 
 def methods(run: Run) -> str:
-    parts = _tracking, _data, _drift, _ranking, _camera, _priors, _verdicts, _population, _segments
+    parts = _tracking, _data, _drift, _ranking, _camera, _priors, _verdicts, _population, _further
     return " ".join(sentence for part in parts for sentence in part(run))
 
 
 def _tracking(run: Run) -> Iterator[str]:
-    details = [
-        phrase.format(words.span(values))
-        for key, phrase in _TRACKING.items()
-        if (values := [each[key] for each in run.tracking.values() if each.get(key) is not None])
-    ]
-    if run.movies:
+    descriptions = {each["description"] for each in run.tracking.values() if "description" in each}
+    if len(descriptions) == 1 and len(run.tracking) == len(run.sources):
+        yield descriptions.pop()
+    elif run.movies:
         yield (
             f"In {words.count(len(run.movies), 'movie')}, spots were detected, localised by a "
-            "maximum-likelihood Gaussian fit and linked into tracks with trackpy"
-            + f" ({', '.join(details)})" * bool(details)
-            + "."
+            "maximum-likelihood Gaussian fit and linked into tracks with trackpy."
         )
 
 
@@ -192,7 +183,9 @@ def tolerance(value: float) -> str:
     return f"In the fractions, motion with an exponent within {value:g} of 1 counted as Brownian."
 
 
-def _segments(run: Run) -> Iterator[str]:
+def _further(run: Run) -> Iterator[str]:
+    if run.n_sensitive is not None:
+        yield f"Under wider or narrower priors, {words.count(run.n_sensitive, 'verdict')} changed."
     if run.survey.n_searched:
         yield (
             f"We searched {words.count(run.survey.n_searched, 'track')} for changes of "

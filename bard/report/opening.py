@@ -116,6 +116,8 @@ def limits(run: Run) -> Iterator[str]:
     if n_short := run.survey.n_short:
         counted = " Those with a step still count in the population." * bool(run.population)
         yield f"With under four points, {words.count(n_short, 'track')} cannot be ranked.{counted}"
+    if run.n_sensitive:
+        yield f"Under wider or narrower priors, {words.count(run.n_sensitive, 'verdict')} would change."
     if result.likelihood == "msd":
         yield "The points of an MSD curve are taken as independent, so probabilities are too sure."
     units = {"pixel size": result.length_unit, "frame interval": result.time_unit}

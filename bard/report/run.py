@@ -13,6 +13,7 @@ from bard.plots.ensembles import population_charts, segment_charts
 from bard.report.survey import Rows, Source, Survey
 from bard.result import Result
 from bard.storage import Stored
+from bard.storage.parts import SEGMENTS_TABLE, SENSITIVITY_TABLE
 
 _FEWEST_FOR_POPULATION = 20
 
@@ -29,6 +30,8 @@ class Run:
     failed: Mapping[str, str] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
     tracking: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    n_sensitive: int | None = None
+    """How many verdicts change under other priors, where that was tried."""
     overlay: Callable[[str], bytes | None] = lambda _: None
 
     @classmethod
@@ -53,16 +56,17 @@ class Run:
     @classmethod
     def stored(cls, stored: Stored, summary: Mapping[str, Any]) -> Self:
         settings, files = (stored.models, stored.model_priors, stored.likelihood), summary["files"]
-        segments = stored.rows("segments") if "segments" in stored.tables else []
+        changes = [int(rows["changes"].sum()) for rows in stored.rows(SENSITIVITY_TABLE)]
         return cls.of(
             Result(pd.DataFrame(), *settings, *stored.kind[:3], stored, stored.learned_priors),
             stored.rows,
-            (pd.DataFrame(dict(columns)) for columns in segments if len(columns.get("file", ()))),
+            (pd.DataFrame(dict(columns)) for columns in stored.rows(SEGMENTS_TABLE)),
             Population.from_dict(summary["population"]) if summary.get("population") else None,
             drift={name: Drift(**own["drift"]) for name, own in files.items() if own.get("drift")},
             tracking={name: own["tracking"] for name, own in files.items() if own.get("tracking")},
             failed=summary.get("failed") or {},
             settings=summary["settings"],
+            n_sensitive=sum(changes) if changes else None,
             overlay=stored.overlay,
         )
 
