@@ -25,6 +25,12 @@ _MODELS = {
     "directed": "diffusion with a constant velocity",
     "tethered": "diffusion in a harmonic well",
 }
+_TRACKING = {
+    "threshold": "a threshold of {} noise SDs",
+    "spot_width": "a spot SD of {} pixels",
+    "search_range": "a search range of {} pixels",
+    "max_gap": "gaps of at most {} frame(s)",
+}
 
 
 def software() -> str:
@@ -37,14 +43,18 @@ def methods(run: Run) -> str:
 
 
 def _tracking(run: Run) -> Iterator[str]:
-    descriptions = {each["description"] for each in run.tracking.values() if "description" in each}
-    if len(descriptions) == 1 and len(run.tracking) == len(run.sources):
-        yield descriptions.pop()
-    elif run.movies:
+    if run.movies:
         yield (
             f"In {words.count(len(run.movies), 'movie')}, spots were detected, localised by a "
             "maximum-likelihood Gaussian fit and linked into tracks with trackpy."
         )
+    details = [
+        phrase.format(words.span(values))
+        for key, phrase in _TRACKING.items()
+        if (values := [each[key] for each in run.tracking.values() if each.get(key) is not None])
+    ]
+    if details:
+        yield f"Tracking used {words.listed(details)}."
 
 
 def _data(run: Run) -> Iterator[str]:

@@ -111,9 +111,7 @@ class Stored(Mapping[str, AnalysedFile]):
 
     def table(self, table: str = RANKING_TABLE) -> pd.DataFrame:
         """The rows of all files at once."""
-        pieces = list(self.rows(table))
-        names = dict.fromkeys(name for piece in pieces for name in piece)
-        return pd.DataFrame({name: _joined(pieces, name) for name in names}, copy=False)
+        return joined(list(self.rows(table)))
 
     def result(self) -> Result:
         settings = (self.models, self.model_priors, self.likelihood)
@@ -174,6 +172,11 @@ def _from_summary(folder: Path, summary: Any, supplied: Mapping[str, Model]) -> 
         settings["likelihood"],
         Population.from_dict(summary["population"]) if summary["priors"]["learned"] else None,
     )
+
+
+def joined(pieces: list[Columns]) -> pd.DataFrame:
+    names = dict.fromkeys(name for piece in pieces for name in piece)
+    return pd.DataFrame({name: _joined(pieces, name) for name in names}, copy=False)
 
 
 def _joined(pieces: list[Columns], name: str) -> Any:
