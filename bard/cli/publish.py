@@ -18,6 +18,8 @@ from bard.ensemble.census import NoPopulation
 from bard.ensemble.inference import Inference
 from bard.ensemble.learned import learned_model_priors, learns
 from bard.ensemble.population import Population, describe, learn
+from bard.report import comparison_report, stored_report
+from bard.report.page import save_report
 from bard.storage import Stored
 from bard.storage.publishing import Draft
 
@@ -67,17 +69,23 @@ class Run:
         with terminal.writing_files(), storage.publishing(stored, settings, parts) as draft:
             draft.summary["failed"] = batch.failures
             draft.summary["population"] = population and population.to_dict()
+            save_report(stored_report(stored, draft.summary, self.computing.workers), draft.stage)
         return draft, population
 
     def publish_comparison(
-        self, comparison: Comparison, folder: Path, folders: Mapping[str, str]
+        self,
+        comparison: Comparison,
+        folder: Path,
+        folders: Mapping[str, str],
+        failed: Mapping[str, str],
     ) -> list[Path]:
-        summary = {"settings": self.settings, "folders": folders}
+        summary = {"settings": self.settings, "folders": folders, "failed": failed}
         summary["comparison"] = comparison.to_dict()
         written: list[Path] = []
         with terminal.writing_files(), storage.summarised(folder, summary, written) as stage:
             for name in TABLES:
                 storage.save_table(getattr(comparison, name), stage / f"{name}.csv")
+            save_report(comparison_report(comparison, summary), stage)
         return written
 
 

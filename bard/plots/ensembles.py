@@ -1,6 +1,5 @@
 """Charts of many tracks at once: the population, the ensemble MSD, segments and conditions."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,12 +11,10 @@ from bard.display import words
 from bard.display.palette import INK, MUTED, colours
 from bard.ensemble.population import Population
 from bard.errors import BardError
-from bard.features import msd
 from bard.plots.chart import Axis, Chart, Mark, intervals, spread_out
-from bard.plots.sheets import msd_axes
+from bard.plots.posteriors import on_log_axis
 from bard.result import Result
 from bard.switching.summaries import dwell_times, runs
-from bard.tracks import Tracks
 
 _WORTH_SHOWING = 0.05
 
@@ -71,8 +68,7 @@ def shape_charts(population: Population, result: Result) -> dict[str, Chart]:
         for parameter in words.parameters(model, result.length_unit, result.time_unit):
             if (table := population.shapes.get(key := f"{model.name}_{parameter.name}")) is None:
                 continue
-            shape = model.shape
-            log = not (shape and shape.name == parameter.name and np.isfinite(shape.upper))
+            log = on_log_axis(model, parameter.name)
             chart = _histogram(table, Axis(parameter.axis, log), palette[model.name])
             chart.title = (
                 f"{parameter.label.capitalize()} of the {words.verdict(model.name)} tracks"

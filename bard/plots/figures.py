@@ -5,15 +5,14 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from bard.comparison import Comparison
 from bard.display import words
-from bard.display.palette import colours
 from bard.ensemble.population import Population, check_result
 from bard.ensemble.population import population as learn_population
 from bard.errors import BardError
 from bard.likelihood.steps import OK
 from bard.plots import ensembles
 from bard.plots.chart import Chart
-from bard.plots.pooled import EnsembleMsd
 from bard.plots.paths import map_chart, stretches
+from bard.plots.pooled import EnsembleMsd
 from bard.plots.sheets import Row, Sheet, probability_chart, sheets
 from bard.result import Result
 

@@ -1,7 +1,7 @@
 """Where tracks went: one track's path and time line, and the map of a file."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -173,10 +173,15 @@ def map_chart(result: Result, tracks: Tracks, labels: "pd.Series[Any]") -> Chart
     """`labels` is a column of the table, indexed by the tracks' places in their file."""
     paths = map_paths(tracks, labels.index.to_numpy(), labels.notna().to_numpy(), _MOST_MAP_POINTS)
     title = f"{words.printable(tracks.recordings[0].name)}, by {str(labels.name).replace('_', ' ')}"
-    shown, lengths = labels.fillna(NOT_RANKED).loc[paths.members].to_numpy(), np.diff(paths.offsets)
+    shown, lengths = (
+        labels.fillna(NOT_RANKED).reindex(paths.members).to_numpy(),
+        np.diff(paths.offsets),
+    )
     broken = np.insert(paths.points, paths.offsets[1:], np.nan, axis=1)
     chart = Chart(title, *plane(tracks), note=map_note(paths, tracks), equal=tracks.dim > 1)
-    for name, colour in reversed([*colours(result.model_priors).items()]):  # The models end up on top.
+    for name, colour in reversed(
+        [*colours(result.model_priors).items()]
+    ):  # The models end up on top.
         own = shown == name
         if (dots := paths.offsets[:-1][own & (lengths == 1)]).size:
             chart.marks.append(

@@ -13,6 +13,7 @@ from scipy import special
 from bard.evidence.fit import Fit, Request, fit
 from bard.evidence.marginals import cumulative
 from bard.evidence.plan import Data, Plan
+from bard.models import Model
 from bard.priors import Fixed
 from bard.tracks import Floats, Integers
 
@@ -22,6 +23,7 @@ _WEIGHTS = np.exp(-(_SCORES**2) / 2) / np.exp(-(_SCORES**2) / 2).sum()
 # Where a marginal is read, in units of the way from its median to that end of its interval.
 _HALF_SCAN = np.sinh(np.linspace(0.02, 1, 56) * np.arcsinh(12)) / 3
 _N_DRAWS = 160
+_FAR = 200.0  # As a log.
 _PLUS = " + "
 
 
@@ -56,13 +58,22 @@ class Posteriors:
         possible = np.isfinite(found.log_evidence) & np.isfinite(found.quantiles).all(axis=(1, 2))
         return cls(plan, possible, dict(zip(names, _quantiles(found, possible), strict=True)))
 
-    def density(self, name: str, log: bool) -> tuple[Floats, Floats]:
-        """Per track: values, and the density of the parameter or its log, with a peak of one."""
-        shape, readings = self.plan.model.shape, self.quantiles[name]
-        edges = shape.value(readings) if shape and name == shape.name else np.exp(readings)
-        density = np.diff(_LEVELS) / np.diff(np.log(edges) if log else edges).clip(min=1e-300)
-        values = self.plan.physical(name, (readings[:, 1:] + readings[:, :-1]) / 2)
-        return values, density / density.max(axis=1, keepdims=True)
+    def density(self, name: str) -> tuple[Floats, Floats]:
+        """Per track: values, and the density along the parameter's axis, with a peak of one."""
+        plan, readings = self.plan, self.quantiles[name]
+        middles = (readings[:, 1:] + readings[:, :-1]) / 2
+        density = np.diff(_LEVELS) / np.diff(readings).clip(min=1e-100)
+        # Smoothing spills over a prior's hard limits. What it spilt is mirrored back.
+        low, high = plan.reading(name, plan.physical(name, np.array([-_FAR, _FAR])))
+        inside = middles.clip(low, high)
+        for track in np.flatnonzero((inside != middles).any(axis=1) & self.possible):
+            places = [inside[track], 2 * low - inside[track], 2 * high - inside[track]]
+            density[track] = np.interp(places, middles[track], density[track], 0, 0).sum(axis=0)
+        if not on_log_axis(plan.model, name):
+            density *= np.cosh(inside / 2) ** 2  # From the logit.
+        return plan.physical(name, inside), density / density.max(axis=1, keepdims=True).clip(
+            1e-300
+        )
 
     def draws(self) -> dict[str, Floats]:
         """By each parameter that the model's curve is computed from: per track and draw."""
@@ -95,6 +106,11 @@ class Posteriors:
         values, vectors = np.linalg.eigh(matrix)
         roots = vectors * np.sqrt(values.clip(min=1e-9))[:, None] @ vectors.swapaxes(1, 2)
         return roots / np.linalg.norm(roots, axis=2, keepdims=True)
+
+
+def on_log_axis(model: Model, parameter: str) -> bool:
+    """All parameters are, but a shape with an upper end, such as alpha."""
+    return not (model.shape and parameter == model.shape.name and np.isfinite(model.shape.upper))
 
 
 def _correlated(plan: Plan) -> list[str]:

@@ -15,7 +15,7 @@ from bard.models import Model
 from bard.plots.bands import msd_bands
 from bard.plots.chart import Axis, Chart, Mark, Values, short
 from bard.plots.paths import Stretch, path_charts
-from bard.plots.posteriors import Posteriors
+from bard.plots.posteriors import Posteriors, on_log_axis
 from bard.result import AnalysedFile, Result
 from bard.tracks import Floats, Integers
 
@@ -117,7 +117,7 @@ def _fit(
     plan = file.plans[model.name]
     posteriors, densities = Posteriors.of(file.data, members, plan, workers), {}
     for name in plan.free_parameters:
-        values, density = posteriors.density(name, _on_log_axis(model, name))
+        values, density = posteriors.density(name)
         densities[name] = short(values), density.round(2).astype(np.float32, order="C")
     return _Fitted(
         model,
@@ -127,10 +127,6 @@ def _fit(
         densities,
         posteriors.possible,
     )
-
-
-def _on_log_axis(model: Model, parameter: str) -> bool:
-    return not (model.shape and parameter == model.shape.name and np.isfinite(model.shape.upper))
 
 
 def _measured(file: AnalysedFile, members: Integers) -> Iterator[tuple[Floats, Floats]]:
@@ -186,13 +182,15 @@ def _msd_chart(
     if len(values := values[values > 0]):  # A model that fails by far must not set the scale.
         y.limits = (float(values.min()) / 1.5, float(values.max()) * 1.5)
     points = Mark("points", *measured, INK, 2.3)
-    return Chart("MSD", x, y, [*bands, *lines, points], "dots: measured; lines: models, with 95% bands")
+    return Chart(
+        "MSD", x, y, [*bands, *lines, points], "dots: measured; lines: models, with 95% bands"
+    )
 
 
 def _posterior_charts(fitted: _Fitted, track: int, row: Row) -> Iterator[Chart]:
     for parameter in fitted.parameters:
         title, note = words.estimate(row, fitted.model, parameter)
-        x = Axis(parameter.axis, _on_log_axis(fitted.model, parameter.name))
+        x = Axis(parameter.axis, on_log_axis(fitted.model, parameter.name))
         chart = Chart(title, x, Axis("posterior density", limits=(0, 1.08), names=()), note=note)
         column = f"{fitted.model.name}_{parameter.name}"
         ends = [float(f"{row[column + end]:.4g}") for end in ("_lo", "_hi")]

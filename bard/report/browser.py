@@ -39,7 +39,7 @@ class Browser:
         self._maps: list[dict[str, Any]] = []
         self._chunks: list[dict[str, Any]] = []
         self._failure = ""
-        for number in np.flatnonzero(self._drawn):
+        for number in np.flatnonzero(self._drawn).tolist():
             self._add(self._names[number], np.flatnonzero(self._file == number))
 
     def _add(self, name: str, rows: Integers) -> None:

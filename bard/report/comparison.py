@@ -16,20 +16,18 @@ from bard.report.methods import software, tolerance
 from bard.report.page import render
 
 
-def comparison_report(
-    comparison: Comparison,
-    *,
-    folders: Mapping[str, str] | None = None,
-    failed: Mapping[str, str] | None = None,
-) -> str:
+def comparison_report(comparison: Comparison, summary: Mapping[str, Any] | None = None) -> str:
     """The text of report.html.
 
     Args:
-        folders: By condition, the folder beside this page that holds its own report.
-        failed: By input, why it could not be analysed.
+        summary: The comparison's summary.json, for its `settings`, the inputs that `failed`, and
+            the `folders` that hold each condition's own report.
     """
     if not isinstance(comparison, Comparison):
         raise BardError("comparison_report takes what bard.compare returns")
+    settings, failed, folders = (
+        (summary or {}).get(key, {}) for key in ("settings", "failed", "folders")
+    )
     files, charts = comparison.files, condition_charts(comparison)
     unit = words.unit(f"{comparison.length_unit}²/{comparison.time_unit}")
     titles = {name: f"D ({unit})" if name == "D" else words.verdict(name) for name in charts}
@@ -41,7 +39,7 @@ def comparison_report(
         facts=[words.count(len(files), "file"), words.count(files["n_tracks"].sum(), "track")],
         headline=_headline(comparison.differences),
         findings=list(comparison.findings),
-        warnings=[f"{name} could not be analysed: {why}" for name, why in (failed or {}).items()],
+        warnings=[f"{name} could not be analysed: {why}" for name, why in failed.items()],
         limits=[
             *comparison.caveats,
             "Where no difference stands out, any within its interval may still exist.",
@@ -55,8 +53,8 @@ def comparison_report(
             [*map(_difference, comparison.differences.to_dict("records"))],
         ),
         files=Table(["File", "Condition", "Tracks", *titles.values()], [*_files(files, titles)]),
-        links={name: f"./{quote(os.fsencode(path))}/report.html" for name, path in (folders or {}).items()},
-        methods=_methods(comparison),
+        links={name: f"./{quote(os.fsencode(path))}/report.html" for name, path in folders.items()},
+        methods=_methods(comparison, settings),
     )
 
 
@@ -108,7 +106,7 @@ def _difference(row: Mapping[Any, Any]) -> list[str]:
     ]
 
 
-def _methods(comparison: Comparison) -> str:
+def _methods(comparison: Comparison, settings: Mapping[str, Any]) -> str:
     sizes = comparison.files.groupby("condition", sort=False)["n_tracks"]
     groups = (
         f"{name} ({words.count(len(own), 'file')}, {words.count(own.sum(), 'track')})"
@@ -118,6 +116,8 @@ def _methods(comparison: Comparison) -> str:
     models = list(first.fractions.index)
     sentences = [
         f"We compared {words.listed(groups)} with {software()}.",
+        *["Where a file's tracks had a drift in common, it was subtracted."]
+        * bool(settings.get("subtract_drift")),
         f"The fractions of {words.listed(map(words.verdict, models))} tracks, and the geometric "
         "mean diffusion coefficient D of the moving ones, were inferred with a hierarchical "
         "Bayesian mixture, allowing for motion blur and localisation error.",

@@ -37,7 +37,9 @@ def finding(run: Run) -> tuple[str, list[str]]:
     if sum(each.detected for each in run.drift.values()) > _MOST * len(run.sources):
         headline += ", but a common drift may bias this"
     if survey.n_switching:
-        sentences.append(f"A change of motion was found in {words.count(survey.n_switching, 'track')}.")
+        sentences.append(
+            f"A change of motion was found in {words.count(survey.n_switching, 'track')}."
+        )
     return headline, sentences
 
 
@@ -94,7 +96,9 @@ def warnings(run: Run) -> Iterator[str]:
     if drifting := {name: each for name, each in run.drift.items() if each.detected}:
         name, first = next(iter(drifting.items()))
         where = f"In {len(drifting):,} of the files, such as {name}: " * (len(run.sources) > 1)
-        yield where + first.finding.replace("with subtract_drift=True", "on request (--subtract-drift)")
+        yield where + first.finding.replace(
+            "with subtract_drift=True", "on request (--subtract-drift)"
+        )
     notes = (note for source in run.sources for note in source.recording.notes)
     if count := sum("links are unreliable" in note.lower() for note in notes):
         yield f"Links are unreliable in {words.count(count, 'movie')}: see “What was read”."
@@ -117,7 +121,7 @@ def limits(run: Run) -> Iterator[str]:
         counted = " Those with a step still count in the population." * bool(run.population)
         yield f"With under four points, {words.count(n_short, 'track')} cannot be ranked.{counted}"
     if run.n_sensitive:
-        yield f"Under wider or narrower priors, {words.count(run.n_sensitive, 'verdict')} would change."
+        yield f"Under other priors, {words.count(run.n_sensitive, 'verdict')} would change."
     if result.likelihood == "msd":
         yield "The points of an MSD curve are taken as independent, so probabilities are too sure."
     units = {"pixel size": result.length_unit, "frame interval": result.time_unit}

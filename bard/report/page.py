@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -10,6 +11,7 @@ from markupsafe import Markup
 from bard.plots.chart import Chart
 from bard.report.methods import software
 from bard.report.packing import pack
+from bard.storage.folders import REPORT, durable
 
 _SCRIPTS = ("data.js", "charts.js", "map.js", "sheet.js", "browser.js", "page.js")
 
@@ -32,6 +34,11 @@ def render(
         **contents,
     )
     return page.encode(errors="backslashreplace").decode()  # A file's name can hold any bytes.
+
+
+def save_report(page: str, folder: Path) -> None:
+    with durable(folder / REPORT) as stream:
+        stream.write(page.encode())
 
 
 def _static(*names: str) -> Markup:

@@ -13,8 +13,8 @@ from bard.evidence.describe import describe
 from bard.likelihood.steps import FEWEST_STEPS, OK
 from bard.plots.chart import spread_out
 from bard.plots.ensembles import switching
-from bard.plots.pooled import EnsembleMsd
 from bard.plots.paths import is_split
+from bard.plots.pooled import EnsembleMsd
 from bard.result import AnalysedFile, Result
 from bard.storage.sheets import Columns, columns_of
 from bard.storage.stored import joined
@@ -95,13 +95,18 @@ class Survey:
     def listed(self, rows: Iterable[Columns]) -> pd.DataFrame:
         """At most `MOST_ROWS`, the ranked tracks first, indexed by their places in their files."""
         room = MOST_ROWS - min(self.n_ranked, MOST_ROWS)
-        wanted = spread_out(self.n_ranked, MOST_ROWS), spread_out(self.n_tracks - self.n_ranked, room)
+        wanted = (
+            spread_out(self.n_ranked, MOST_ROWS),
+            spread_out(self.n_tracks - self.n_ranked, room),
+        )
         pieces: list[Columns] = []
         places, passed = [], [0, 0]
         for columns in rows:
             is_ranked, chosen = columns["status"] == OK, []
             for kind, group in enumerate(map(np.flatnonzero, (is_ranked, ~is_ranked))):
-                first, last = np.searchsorted(wanted[kind], passed[kind] + np.array([0, len(group)]))
+                first, last = np.searchsorted(
+                    wanted[kind], passed[kind] + np.array([0, len(group)])
+                )
                 chosen.append(group[wanted[kind][first:last] - passed[kind]])
                 passed[kind] += len(group)
             places.append(np.sort(np.concatenate(chosen)))

@@ -26,7 +26,9 @@ def main() -> None:
                 "#tracks { margin-top: 14px }"
             )
             painted(page)
-            last = page.locator("#sheet").evaluate("e => e.getBoundingClientRect().bottom + scrollY")
+            last = page.locator("#sheet").evaluate(
+                "e => e.getBoundingClientRect().bottom + scrollY"
+            )
             area = {"x": _MARGIN, "y": 10, "width": 1280 - 2 * _MARGIN, "height": last + 10}
             picture = Image.open(io.BytesIO(page.screenshot(full_page=True, clip=area)))
     picture.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(

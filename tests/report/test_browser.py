@@ -113,7 +113,9 @@ def test_names_and_ids_stay_text(show):
     points = bard.simulate("brownian", 6, 20).to_frame()
     ids = points["track_id"] - points["track_id"].min()
     names = dict(enumerate(NASTY * 2))
-    points = points.assign(file=(ids // 3).map(names), track_id=ids.map(names) + (ids // 3).map(str))
+    points = points.assign(
+        file=(ids // 3).map(names), track_id=ids.map(names) + (ids // 3).map(str)
+    )
     result = bard.analyze(points)
     page = show(analysis_report(result, failed={NASTY[1]: NASTY[0], "\udcff.csv": "empty"}))
     assert sorted(column(page, 1)) == sorted(result.table["track_id"])
@@ -198,7 +200,9 @@ def test_unusual_results(show, case):
 
 
 def test_a_comparison(show, comparison):
-    page = show(comparison_report(comparison, folders={"<b>control</b>": "javascript:alert(1)"}))
+    page = show(
+        comparison_report(comparison, {"folders": {"<b>control</b>": "javascript:alert(1)"}})
+    )
     assert page.text_content("h1") == "The conditions differ in D"
     assert page.locator('[data-chart="D"] circle title').count() == 6
     assert "<b>control</b>" in page.text_content("#differences")

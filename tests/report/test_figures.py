@@ -47,7 +47,9 @@ def test_the_map_has_each_track_in_its_verdicts_colour(example, ax):
     plots.track_map(example, ax=ax)
     points = example.tracks.to_frame().merge(example.table[["track_id", "verdict"]])
     for verdict, own in points.groupby("verdict"):
-        [line] = (each for each in ax.lines if each.get_color() == colours(example.model_priors)[verdict])
+        [line] = (
+            each for each in ax.lines if each.get_color() == colours(example.model_priors)[verdict]
+        )
         drawn = line.get_xydata()
         np.testing.assert_array_equal(drawn[np.isfinite(drawn[:, 0])], own[["x", "y"]])
 
@@ -95,9 +97,13 @@ def test_bands_agree_with_a_brute_force_posterior(model, priors, curve):
     places, logs = abs(np.arange(79)[:, None] - np.arange(79)), []
     for row in covariances:
         matrix = row[places]
-        logs.append(-np.linalg.slogdet(matrix)[1] - (steps * np.linalg.solve(matrix, steps)).sum() / 2)
+        logs.append(
+            -np.linalg.slogdet(matrix)[1] - (steps * np.linalg.solve(matrix, steps)).sum() / 2
+        )
     weights = np.exp(logs - np.max(logs))
-    expected = np.quantile(msd(lags), [0.5, 0.025, 0.975], 0, weights=weights, method="inverted_cdf")
+    expected = np.quantile(
+        msd(lags), [0.5, 0.025, 0.975], 0, weights=weights, method="inverted_cdf"
+    )
     np.testing.assert_allclose(bands, expected, rtol=0.2)
     np.testing.assert_allclose(bands[0], expected[0], rtol=0.06)
 

@@ -52,7 +52,9 @@ def test_methods_say_that_priors_were_learned():
 
 
 def test_a_result_shows_its_counts(example):
-    best, decided = ((example.table[name] == "confined").sum() for name in ("best_model", "verdict"))
+    best, decided = (
+        (example.table[name] == "confined").sum() for name in ("best_model", "verdict")
+    )
     assert re.search(rf"confined +{best} +{decided}\n", repr(example))
     assert f"confined</td><td>{best}</td><td>{decided}</td>" in example._repr_html_()
 

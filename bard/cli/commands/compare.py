@@ -52,8 +52,13 @@ def compare(
     for name, (_, stored) in groups.items():
         run.publish(batches[name], stored, inferences[name])
     comparison = comparison_of(inferences, *stored.kind[1:3], findings.focal_depth, findings.seed)
-    terminal.show(_summary(comparison, run.publish_comparison(comparison, folder, folders)))
-    return SOME_FAILED if any(batch.failures for batch in batches.values()) else 0
+    failed = {
+        f"{name}: {file}": why
+        for name, batch in batches.items()
+        for file, why in batch.failures.items()
+    }
+    terminal.show(_summary(comparison, run.publish_comparison(comparison, folder, folders, failed)))
+    return SOME_FAILED if failed else 0
 
 
 def _by_condition(words: Sequence[str]) -> dict[str, list[str]]:

@@ -30,6 +30,8 @@ def report(
         workers: The number of threads. All cores by default.
     """
     from bard import storage
+    from bard.report.page import save_report
+    from bard.storage.folders import REPORT
 
     path, formats = values.path("DIR", folder), list(dict.fromkeys(figures or []))
     if track and not formats:
@@ -37,7 +39,7 @@ def report(
     if workers is not None and workers < 1:
         raise BardError(f"workers must be a whole number, 1 or more, not {workers}")
     summary = storage.read_summary(path)
-    storage.check_folder(path, names=[storage.REPORT])
+    storage.check_folder(path, names=[REPORT])
     with terminal.writing_files(), storage.amending(path) as stage:
         if "comparison" not in summary:
             page = _of_analysis(path, stage, formats, track or [], sheets, workers)
@@ -45,7 +47,7 @@ def report(
             raise BardError(f"{path} holds a comparison: its tracks are in the folders inside it")
         else:
             page = _of_comparison(path, summary, stage, formats)
-        storage.save_report(page, stage)
+        save_report(page, stage)
         names = sorted(file.name for file in stage.iterdir())
     terminal.show([f"Wrote to {path}: {', '.join(names)}"])
 
@@ -86,4 +88,4 @@ def _of_comparison(folder: Path, summary: Any, stage: Path, formats: list[_Forma
         from bard.report import files
 
         files.save(files.of_charts(condition_charts(comparison)), stage, formats)
-    return comparison_report(comparison, folders=summary.get("folders"), failed=summary.get("failed"))
+    return comparison_report(comparison, summary)
