@@ -15,6 +15,12 @@ from bard.plots.chart import Axis, Chart, Mark
 _POINTS_PER_PIXEL = 0.75
 _LONGEST_LINE = 10_000  # Agg fails on a path that is much longer.
 _QUIET = "#5b636d"
+# By the number of rows in a sheet: each one's bottom and height.
+_ROWS = {
+    1: [(0.12, 0.8)],
+    2: [(0.53, 0.39), (0.11, 0.2)],
+    3: [(0.67, 0.26), (0.35, 0.14), (0.06, 0.12)],
+}
 
 
 def draw(chart: Chart, ax: Axes) -> Axes:
@@ -29,7 +35,7 @@ def draw(chart: Chart, ax: Axes) -> Axes:
     ax.set_title(
         chart.title,
         loc="left",
-        fontsize="medium",
+        fontsize=9.5,
         fontweight="bold",
         parse_math=False,
         pad=18 if chart.note else 8,
@@ -66,14 +72,14 @@ def draw(chart: Chart, ax: Axes) -> Axes:
 
 
 def draw_panels(title: str, rows: list[list[Chart]], ax: Axes) -> Axes:
-    """Rows of charts within one axes, the first row the tallest."""
+    """Up to three rows of charts within one axes, the first the tallest."""
     ax.set_axis_off()
     ax.set_title(title, loc="left", parse_math=False)
-    for charts, (bottom, height) in zip(rows, [(0.53, 0.39), (0.11, 0.17)], strict=False):
-        width = 1 / max(len(charts), 3)
+    for charts, (bottom, height) in zip(rows, _ROWS[len(rows)], strict=True):
+        width = 0.98 / (max(len(charts), 3) if len(charts) > 1 else 1)
         for place, chart in enumerate(charts):
-            left = 0.075 if chart.y.names != () else 0.03
-            panel = ax.inset_axes((place * width + left, bottom, width - left - 0.025, height))
+            left = 0.03 if chart.y.names == () else 0.075
+            panel = ax.inset_axes((place * width + left, bottom, width - left - 0.03, height))
             panel.set_in_layout(False)
             draw(chart, panel)
     return ax
@@ -121,6 +127,8 @@ def _axis(axis: Axis, ax: Axes, which: str) -> None:
         drawn.set_ticks(range(len(axis.names)), axis.names, parse_math=False)
     elif axis.log:
         _plain_log_ticks(drawn)
+    else:
+        drawn.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
     drawn.set_inverted(axis.reverse)
 
 
@@ -133,4 +141,4 @@ def _plain_log_ticks(drawn: Drawn) -> None:
     else:
         drawn.set_major_locator(ticker.LogLocator(subs=(1, 3) if decades < 2 else (1,), numticks=5))
     drawn.set_major_formatter(lambda value, _: number(value) if decades > 0.8 else f"{value:g}")
-    drawn.set_minor_locator(ticker.NullLocator())
+    drawn.set_minor_formatter(ticker.NullFormatter())

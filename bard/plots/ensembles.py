@@ -14,7 +14,6 @@ from bard.errors import BardError
 from bard.plots.chart import Axis, Chart, Mark, intervals, spread_out
 from bard.plots.posteriors import on_log_axis
 from bard.result import Result
-from bard.switching.summaries import dwell_times, runs
 
 _WORTH_SHOWING = 0.05
 
@@ -111,6 +110,8 @@ def switching(segments: pd.DataFrame) -> pd.DataFrame:
 
 def segment_charts(result: Result, segments: pd.DataFrame) -> dict[str, Chart]:
     """Those of `dwell_times` and `runs` that the tracks that switch have."""
+    from bard.switching import dwell_times, runs  # Most reports need not load its kernels.
+
     table, palette, charts = switching(segments), colours(result.model_priors), {}
     if len(dwells := dwell_times(table)):
         charts["dwell_times"] = _dwell_chart(dwells, palette, result.time_unit)

@@ -19,7 +19,7 @@ from bard.result import Result
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-SIZE, MAP_SIZE, SHEET_SIZE = (4.8, 4.0), (6.5, 6.5), (11.0, 7.0)
+SIZE, MAP_SIZE, SHEET_SIZE = (4.8, 4.0), (6.5, 6.5), (11.5, 8.5)
 """In inches."""
 
 _NO_TRACKS = "this result was made from MSD curves, so it has no tracks to draw"
@@ -66,7 +66,7 @@ def track_sheet(
         model = model or row["best_model"]
         title += f". Posteriors if it is {words.verdict(model)}"
         panels[0] += [sheet.msd, probability_chart(result, row)]
-        panels[1] += _one_of(sheet.posteriors, model, "model")
+        panels.append([*_one_of(sheet.posteriors, model, "model")])
     else:
         title += f"not ranked ({row['status']})"
     rows = [[chart for chart in charts if chart] for charts in panels]

@@ -14,7 +14,7 @@ from bard.plots.chart import Axis, Chart, Mark, spread_out
 from bard.result import Result
 from bard.tracks import Floats, Integers, Tracks, gather_ranges
 
-_MOST_MAP_POINTS = 1_000_000
+_MOST_MAP_POINTS, _FEW_TRACKS = 1_000_000, 500
 
 
 @dataclass(slots=True)
@@ -173,20 +173,16 @@ def map_chart(result: Result, tracks: Tracks, labels: "pd.Series[Any]") -> Chart
     """`labels` is a column of the table, indexed by the tracks' places in their file."""
     paths = map_paths(tracks, labels.index.to_numpy(), labels.notna().to_numpy(), _MOST_MAP_POINTS)
     title = f"{words.printable(tracks.recordings[0].name)}, by {str(labels.name).replace('_', ' ')}"
-    shown, lengths = (
-        labels.fillna(NOT_RANKED).reindex(paths.members).to_numpy(),
-        np.diff(paths.offsets),
-    )
+    shown = labels.fillna(NOT_RANKED).reindex(paths.members).to_numpy()
+    lengths, palette = np.diff(paths.offsets), colours(result.model_priors)
     broken = np.insert(paths.points, paths.offsets[1:], np.nan, axis=1)
     chart = Chart(title, *plane(tracks), note=map_note(paths, tracks), equal=tracks.dim > 1)
-    for name, colour in reversed(
-        [*colours(result.model_priors).items()]
-    ):  # The models end up on top.
+    has_dot = (lengths == 1) | (len(lengths) < _FEW_TRACKS)  # Or an immobile one would not show.
+    for name, colour in reversed(palette.items()):  # The models end up on top.
         own = shown == name
-        if (dots := paths.offsets[:-1][own & (lengths == 1)]).size:
-            chart.marks.append(
-                Mark("points", paths.points[0, dots], paths.points[1, dots], colour, 0.8)
-            )
+        if (dots := paths.offsets[:-1][own & has_dot]).size:
+            x, y = paths.points[:, dots]
+            chart.marks.append(Mark("points", x, y, colour, 1.5 if has_dot.all() else 0.8))
         if own.any():
             x, y = broken[:, np.repeat(own, lengths + 1)]
             chart.marks.append(Mark("line", x, y, colour, 1.0, label=words.verdict(name)))

@@ -62,7 +62,9 @@ class Posteriors:
         """Per track: values, and the density along the parameter's axis, with a peak of one."""
         plan, readings = self.plan, self.quantiles[name]
         middles = (readings[:, 1:] + readings[:, :-1]) / 2
-        density = np.diff(_LEVELS) / np.diff(readings).clip(min=1e-100)
+        # The integrator's lattice leaves a ripple in the gaps, which would show as false peaks.
+        gaps = np.pad(np.diff(readings), [(0, 0), (1, 1)], "edge")
+        density = np.diff(_LEVELS) / (gaps[:, :-2] + 2 * gaps[:, 1:-1] + gaps[:, 2:]).clip(1e-100)
         # Smoothing spills over a prior's hard limits. What it spilt is mirrored back.
         low, high = plan.reading(name, plan.physical(name, np.array([-_FAR, _FAR])))
         inside = middles.clip(low, high)
@@ -101,7 +103,11 @@ class Posteriors:
         matrix = np.tile(np.eye(len(names)), (len(self.possible), 1, 1))
         for (i, first), (j, second) in combinations(enumerate(names), 2):
             excess = variances[first + _PLUS + second] - variances[first] - variances[second]
-            correlation = excess / (2 * np.sqrt(variances[first] * variances[second]))
+            # Skewed marginals weaken a correlation, so only their linear parts carry the scores'.
+            slopes = [
+                self.quantiles[name] @ (_WEIGHTS * _SCORES) + 1e-15 for name in (first, second)
+            ]
+            correlation = excess / (2 * np.prod(slopes, axis=0).clip(min=1e-30))
             matrix[:, i, j] = matrix[:, j, i] = correlation.clip(-1, 1)
         values, vectors = np.linalg.eigh(matrix)
         roots = vectors * np.sqrt(values.clip(min=1e-9))[:, None] @ vectors.swapaxes(1, 2)

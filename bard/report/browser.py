@@ -20,7 +20,7 @@ from bard.result import AnalysedFile, Result
 from bard.tracks import Integers, Tracks
 
 MOST_FILES = 24
-_MAP_POINTS, _SHEET_POINTS = 400_000, 200_000
+_MAP_POINTS, _SHEET_POINTS = 250_000, 200_000
 _SHORTEST_CUT, _LONGEST_PATH = 200, 10_000
 _SHEETS_PER_CHUNK = 50
 

@@ -15,7 +15,6 @@ from bard.report.methods import SOURCES
 from bard.report.opening import not_ranked
 from bard.report.run import Run
 from bard.result import Result
-from bard.switching.summaries import runs, time_in_motion
 
 _MOST_FILES, _MOST_NOTES = 2000, 30
 
@@ -113,6 +112,8 @@ def share(value: float, low: float = math.nan, high: float = math.nan) -> str:
 
 
 def segments(found: pd.DataFrame, result: Result) -> Table:
+    from bard.switching import runs, time_in_motion  # Most reports need not load its kernels.
+
     table, length, time = switching(found), result.length_unit, result.time_unit
     medians = runs(table).groupby("motion")[["length", "speed"]].median()
     by_motion: Any = time_in_motion(table).join(medians)

@@ -47,9 +47,8 @@ def test_the_map_has_each_track_in_its_verdicts_colour(example, ax):
     plots.track_map(example, ax=ax)
     points = example.tracks.to_frame().merge(example.table[["track_id", "verdict"]])
     for verdict, own in points.groupby("verdict"):
-        [line] = (
-            each for each in ax.lines if each.get_color() == colours(example.model_priors)[verdict]
-        )
+        colour = colours(example.model_priors)[verdict]
+        *_, line = (each for each in ax.lines if each.get_color() == colour)
         drawn = line.get_xydata()
         np.testing.assert_array_equal(drawn[np.isfinite(drawn[:, 0])], own[["x", "y"]])
 

@@ -25,7 +25,7 @@ class TrackMap {
     byId("zoom-out").onclick = () => this.zoom(2);
     byId("zoom-all").onclick = () => this.showAll();
     this.listen(this.canvases[1]);
-    new ResizeObserver(() => this.draw()).observe(this.view);
+    addEventListener("resize", () => this.drawSoon());
   }
 
   async showFile(file) {
