@@ -255,3 +255,11 @@ def test_bad_input_is_named(truth):
     ]:
         with pytest.raises(bard.BardError, match=words):
             call()
+
+
+@pytest.mark.parametrize("tail", [1, 2, 3])
+def test_a_jump_just_before_the_end(tail):
+    steps = np.random.default_rng(0).normal(size=(60, 2))
+    steps[-tail] += 40
+    table = bard.segment(steps.cumsum(axis=0)).table
+    assert table[["end_frame", "ended_by"]].iloc[0].tolist() == [59 - tail, "jump"]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bard.switching.candidates import best_of_each
-from bard.switching.partitions import CHANGE, JUMP, STRETCH, Partitions
+from bard.switching.partitions import CHANGE, JUMP, LINK, STRETCH, Partitions
 from bard.tracks import Floats, Integers
 
 
@@ -48,7 +48,7 @@ def summarise(partitions: Partitions) -> Posterior:
 
 def best_cuts(partitions: Partitions) -> Cuts:
     cells, path = partitions.cells, partitions.best()
-    kinds = partitions.arcs.kinds[path]
+    kinds = np.append(partitions.arcs.kinds[path], LINK)  # A short stretch can be the last arc.
     place = np.flatnonzero(kinds == STRETCH)
     left, right = partitions.lefts[path[place]], partitions.rights[path[place]]
     likeliest = best_of_each(cells.of_point, cells.profile)
