@@ -70,7 +70,7 @@ def summarise(
 
 
 def _of_one_track(title: str, row: dict, models: Sequence[Model], *units: str) -> Summary:
-    ranking = sorted(models, key=lambda model: -row[f"p_{model.name}"])
+    ranking = words.by_probability(models, row)
     best = ranking[0]
     estimates = (words.estimate(row, best, each) for each in words.parameters(best, *units))
     footer = (

@@ -41,6 +41,11 @@ def estimate(row: Mapping[str, Any], model: Model, parameter: Parameter) -> tupl
     return f"{label} = {number(median)} {parameter.unit}".rstrip(), interval
 
 
+def by_probability(models: Iterable[Model], row: Mapping[str, Any]) -> list[Model]:
+    """The most probable first. Evidences order those whose probabilities underflow."""
+    return sorted(models, key=lambda m: (-row[f"p_{m.name}"], -row[f"log_evidence_{m.name}"]))
+
+
 def is_amplitude(model: Model, parameter: str) -> bool:
     return parameter in ("D", model.amplitude)
 

@@ -104,7 +104,7 @@ def path_charts(
 
     title, label, values = "Depth", "z", tracks.positions[rows, -1]
     if segments:
-        title, label = "Segments in time", "distance from start"
+        title, label = "Segments in time", "from start"
         values = np.linalg.norm(tracks.positions[rows] - tracks.positions[start], axis=1)
     t, values = _to_drawn_precision(tracks.t[rows]), _to_drawn_precision(values)
     marks = [*_shading(t, values, frames, segments), *_lines(t, values, frames, colour, segments)]

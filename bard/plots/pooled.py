@@ -18,7 +18,8 @@ from bard.tracks import Floats, Tracks
 # Lags in frames are pooled into bins that widen as the pairs grow fewer.
 _EDGES = np.unique(np.geomspace(1, 100, 28).round()) + 0.5
 _FEWEST_TRACKS, _MOST_INTERVALS = 5, 6
-_FEWEST_PAIRS = 0.02  # Of those in the fullest bin. Beyond, a few long tracks make the curve.
+_POINTS_AT_ONCE, _FEWEST_PAIRS = 500_000, 10
+_LEAST_SHARE = 0.02  # Of the fullest bin's pairs. Beyond, a few long tracks make the curve.
 
 
 class EnsembleMsd:
@@ -30,6 +31,12 @@ class EnsembleMsd:
         self._n_tracks: Counter[str] = Counter()
 
     def add(self, tracks: Tracks, verdicts: np.ndarray) -> None:
+        """One file. It is taken in parts, since its curves are several times its size."""
+        step = max(_POINTS_AT_ONCE * len(tracks) // len(tracks.t), 1)
+        for part in (slice(start, start + step) for start in range(0, len(tracks), step)):
+            self._add(tracks.select(part), verdicts[part])
+
+    def _add(self, tracks: Tracks, verdicts: np.ndarray) -> None:
         interval = tracks.recordings[0].frame_interval
         codes, names = pd.factorize(verdicts, use_na_sentinel=False)
         curves = time_averaged(tracks, int(_EDGES[-1]))
@@ -63,5 +70,6 @@ def _marks(group: Mapping[str, Floats], series: Mapping[str, str]) -> Iterator[M
 
 def _means(sums: Any) -> tuple[Floats, Floats]:
     pairs, lags, squares = sums
-    kept = (pairs > _FEWEST_PAIRS * pairs.max()) & (squares > 0)
+    fewest = min(max(_LEAST_SHARE * pairs.max(), _FEWEST_PAIRS), pairs.max())
+    kept = (pairs >= fewest) & (squares > 0)
     return lags[kept] / pairs[kept], squares[kept] / pairs[kept]

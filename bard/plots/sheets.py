@@ -73,7 +73,7 @@ def sheets(
 
 def probability_chart(result: Result, row: Row) -> Chart:
     palette = colours(result.model_priors)
-    names = sorted(result.model_priors, key=lambda name: -row[f"p_{name}"])
+    names = [model.name for model in words.by_probability(result.models, row)]
     values = [row[f"p_{name}"] for name in names]
     marks = [
         Mark("boxes", [0], [place - 0.3], palette[name], x2=[value], y2=[place + 0.3])
@@ -98,13 +98,13 @@ def _fitted_charts(
     first = min(tau[0] for tau, _ in measured) / interval
     last = max(tau[-1] for tau, _ in measured) / interval
     lags = first * _LAG_RATIO ** np.arange(np.log(last / first) / np.log(_LAG_RATIO) + 1.5)
-    fits = [_fit(result, file, model, members, lags, workers) for model in result.models]
+    fits = {each.name: _fit(result, file, each, members, lags, workers) for each in result.models}
     taus = short(lags * interval)
     for track, (row, (tau, msd)) in enumerate(zip(rows, measured, strict=True)):
-        possible = [each for each in fits if each.possible[track]]
+        ranking = (fits[model.name] for model in words.by_probability(result.models, row))
+        possible = [each for each in ranking if each.possible[track]]
         reach = slice(max(np.searchsorted(taus, tau[-1] * 0.999) + 1, 2))
         curves = {each.model.name: (each, each.bands[:, track, reach]) for each in possible}
-        possible.sort(key=lambda each: -row[f"p_{each.model.name}"])
         yield (
             _msd_chart(result, row, (tau, msd), taus[reach], curves),
             {each.model.name: list(_posterior_charts(each, track, row)) for each in possible},
@@ -191,7 +191,7 @@ def _posterior_charts(fitted: _Fitted, track: int, row: Row) -> Iterator[Chart]:
     for parameter in fitted.parameters:
         title, note = words.estimate(row, fitted.model, parameter)
         x = Axis(parameter.axis, on_log_axis(fitted.model, parameter.name))
-        chart = Chart(title, x, Axis("posterior density", limits=(0, 1.08), names=()), note=note)
+        chart = Chart(title, x, Axis("density", limits=(0, 1.08), names=()), note=note)
         column = f"{fitted.model.name}_{parameter.name}"
         ends = [float(f"{row[column + end]:.4g}") for end in ("_lo", "_hi")]
         if parameter.name in fitted.densities and ends[0] < ends[1]:

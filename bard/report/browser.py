@@ -22,7 +22,7 @@ from bard.tracks import Integers, Tracks
 MOST_FILES = 24
 _MAP_POINTS, _SHEET_POINTS = 250_000, 200_000
 _SHORTEST_CUT, _LONGEST_PATH = 200, 10_000
-_SHEETS_PER_CHUNK = 50
+_SHEETS_AT_ONCE, _SHEETS_PER_CHUNK = 1500, 50
 
 
 class Browser:
@@ -47,7 +47,9 @@ class Browser:
         if file.steps:
             self._maps.append(self._map(file.steps.tracks, rows))
         try:
-            self._chunks += list(self._sheets(name, file, rows))
+            charted = rows[self._has_sheet[rows]]
+            for start in range(0, len(charted), _SHEETS_AT_ONCE):
+                self._chunks += self._sheets(name, file, charted[start : start + _SHEETS_AT_ONCE])
         except BardError as error:  # A user's model has no curve once it is read from a folder.
             self._has_sheet[rows], self._failure = False, str(error)
 
@@ -138,7 +140,6 @@ class Browser:
         }
 
     def _sheets(self, name: str, file: AnalysedFile, rows: Integers) -> Iterator[dict[str, Any]]:
-        rows = rows[self._has_sheet[rows]]
         own, segments = self._result.table.iloc[rows], {}
         if (table := self._run.segments) is not None:
             wanted = (table["file"] == name) & table["track_id"].isin(own["track_id"])

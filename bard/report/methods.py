@@ -137,9 +137,13 @@ def _by_source(per_file: Iterable[tuple[str, float | None]], unit: str) -> str:
     parts = []
     for source, values in groups.items():
         known = [value for value in values if value is not None]
-        text = f"{words.span(known)} {unit} ({SOURCES[source]})" if known else SOURCES[source]
+        text = f"{_amount(known, unit)} ({SOURCES[source]})" if known else SOURCES[source]
         parts.append(text + f" in {words.count(len(values), 'file')}" * (len(groups) > 1))
     return words.listed(parts)
+
+
+def _amount(values: list[float], unit: str) -> str:
+    return "1 frame" if (text := f"{words.span(values)} {unit}") == "1 frames" else text
 
 
 def _priors(run: Run) -> Iterator[str]:

@@ -59,7 +59,7 @@ def _headline(fractions: pd.DataFrame) -> str:
 
 def _of_one_track(run: Run, row: Any) -> tuple[str, list[str]]:
     result = run.result
-    ranking = sorted(result.models, key=lambda model: -row[f"p_{model.name}"])
+    ranking = words.by_probability(result.models, row)
     best, checked = words.verdict(ranking[0].name), f"The check of the fit found {row['misfit']}."
     if run.segments is not None and len(parts := switching(run.segments)):
         kinds = words.listed(map(words.verdict, parts["motion"].dropna().unique()))
@@ -67,13 +67,14 @@ def _of_one_track(run: Run, row: Any) -> tuple[str, list[str]]:
         return "This track changes its motion", [divides]
     if row["verdict"] == NONE_FITS:
         return "No single kind of motion fits this track", [checked]
-    chances = (
-        f"{words.verdict(m.name)} ({words.probability(row[f'p_{m.name}'])})" for m in ranking[:3]
+    first, *others = (
+        f"{words.probability(row[f'p_{model.name}'])} for {words.verdict(model.name)}"
+        for model in ranking[:3]
     )
     parameters = words.parameters(ranking[0], result.length_unit, result.time_unit)
     estimates = (words.estimate(row, ranking[0], each) for each in parameters)
     sentences = [
-        f"By probability, the models rank {', '.join(chances)}.",
+        f"The probability is {first}" + f", against {words.listed(others)}" * bool(others) + ".",
         f"If it is {best}, {words.listed(f'{value} ({note})' for value, note in estimates)}.",
     ]
     if row["verdict"] == UNDECIDED:
@@ -100,8 +101,9 @@ def warnings(run: Run) -> Iterator[str]:
             "with subtract_drift=True", "on request (--subtract-drift)"
         )
     notes = (note for source in run.sources for note in source.recording.notes)
-    if count := sum("links are unreliable" in note.lower() for note in notes):
-        yield f"Links are unreliable in {words.count(count, 'movie')}: see “What was read”."
+    if unreliable := [note for note in notes if "links are unreliable" in note]:
+        where = f"In {len(unreliable):,} of the files, as in this one: " * (len(run.sources) > 1)
+        yield where + unreliable[0]
 
 
 def limits(run: Run) -> Iterator[str]:

@@ -63,9 +63,11 @@ def _of_analysis(
     from bard import storage
     from bard.report.analysis import SHEETS, page_of
     from bard.report.run import Run
+    from bard.storage.parts import explaining_damage
 
     stored, summary = storage.open_stored(folder)
-    run = Run.stored(stored, summary)
+    with explaining_damage(folder):
+        run = Run.stored(stored, summary)
     if formats:
         from bard.report import files
 

@@ -142,6 +142,10 @@ class Browser {
   line(row) {
     const cells = this.heads.map((head) => html("td", {}, this.columns[head.dataset.key][1](row)));
     for (const cell of cells) cell.title = cell.textContent;
+    // Long names and ids tend to differ at their ends.
+    for (const cell of cells.slice(0, this.tracks.files.length > 1 ? 2 : 1)) {
+      cell.replaceChildren(html("div", { class: "tail" }, html("bdi", {}, cell.textContent)));
+    }
     const line = html("tr", { "aria-selected": row === this.chosen }, ...cells);
     line.onclick = () => this.choose(row, true);
     return line;
