@@ -31,7 +31,7 @@ def main() -> None:
             )
             area = {"x": _MARGIN, "y": 10, "width": 1280 - 2 * _MARGIN, "height": last + 10}
             picture = Image.open(io.BytesIO(page.screenshot(full_page=True, clip=area)))
-    picture.convert("RGB").quantize(256, kmeans=1).save(HERE / "report.png", optimize=True)
+    picture.convert("RGB").save(HERE / "report.png", optimize=True)
 
 
 if __name__ == "__main__":
