@@ -13,6 +13,7 @@ from bard.likelihood.steps import NO_MOVEMENT, Steps
 from bard.result import AnalysedFile
 from bard.tracks import Floats, Integers
 
+MISFIT = "no single model fits"
 _SHORTEST_DURATION = 8  # In frames.
 
 
@@ -65,7 +66,7 @@ def _reasons(file: AnalysedFile) -> dict[str, np.ndarray]:
         "one point": single,
         "repeated times or overlapping exposures": bad_times,
         NO_MOVEMENT: (steps.mean_squared_steps == 0) & ~single & ~bad_times,
-        "no single model fits": ~file.fits,
+        MISFIT: ~file.fits,
     }
 
 

@@ -6,8 +6,10 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from bard.ensemble.census import MISFIT
 from bard.ensemble.inference import Inference
 from bard.ensemble.summaries import interval
+from bard.likelihood.steps import NO_MOVEMENT
 from bard.models import ANOMALOUS, BROWNIAN
 
 _WORTH_NAMING = 0.05
@@ -78,7 +80,12 @@ def caveats(inference: Inference, fractions: pd.DataFrame) -> Iterator[str]:
                 f"These data cannot tell {names[first]} from {names[second]} motion well: "
                 f"together they make {low:.0%} to {high:.0%} of the tracks."
             )
-    if misfits := census.left_out.get("no single model fits"):
+    if (frozen := census.left_out.get(NO_MOVEMENT, 0)) > _WORTH_NAMING / 5 * census.n_tracks:
+        yield (
+            f"{frozen:,} tracks never move at all, as where positions are rounded. They are left "
+            "out, so the immobile fraction may be too low."
+        )
+    if misfits := census.left_out.get(MISFIT):
         yield (
             f"No single model fits {misfits:,} of the tracks, which change their motion or jump. "
             "They are left out of the fractions."
