@@ -54,12 +54,12 @@ def faulty(fault: str, n_tracks: int, n_points: int = 100, dim: int = 2, seed: i
 
 def flagged(tracks: Tracks, **options: Any) -> dict[str, Any]:
     table = bard.analyze(tracks, **options).table.query("status == 'ok'")
-    causes = table["misfit"][table["misfit"] != ""].value_counts(normalize=True)
-    figures = {
+    causes = table["misfit"][table["misfit"] != ""]
+    return {
         "flagged": float((table["verdict"] == "none_fits").mean()),
         "noted": float((table["note"] != "").mean()),
+        "commonest cause": "".join(causes.mode()[:1]),
     }
-    return figures | {f"of those, '{cause}'": share for cause, share in causes.head(1).items()}
 
 
 def following_a_model(n_tracks: int, quick: bool) -> dict[str, Any]:

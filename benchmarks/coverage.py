@@ -99,13 +99,12 @@ def measure(quick: bool = False) -> dict[str, Any]:
     }
     for name, camera in {"1-D, gaps": {"dim": 1, "missing": 0.2}, "3-D": {"dim": 3}}.items():
         settings[f"50 points, {name}"] = (50, ERRORS["log-normal error"], camera)
-    return {
-        "tracks per model": per_model,
-        **{
-            name: trial(per_model, n_points, error, seed, **camera)
-            for seed, (name, (n_points, error, camera)) in enumerate(settings.items())
-        },
+    trials = {
+        name: trial(per_model, n_points, error, seed, **camera)
+        for seed, (name, (n_points, error, camera)) in enumerate(settings.items())
     }
+    covered = {name: figures.pop("coverage") for name, figures in trials.items()}
+    return {"tracks per model": per_model, "probabilities": trials, "95% intervals cover": covered}
 
 
 if __name__ == "__main__":

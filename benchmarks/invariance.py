@@ -44,15 +44,20 @@ def largest_move(rows: pd.DataFrame, change: Change, **options: Any) -> float:
     return float(np.nanmax(np.abs(after - before)))
 
 
+def between_workers(rows: pd.DataFrame) -> float:
+    one, three = (bard.analyze(rows, workers=n).table.select_dtypes(float) for n in (1, 3))
+    return float((one - three).abs().max(axis=None))
+
+
 def measure(quick: bool = False) -> dict[str, Any]:
-    n_tracks = 200 if quick else 2000
-    return {
-        f"{n_points} points, {missing:.0%} missing": {
-            name: largest_move(points(n_tracks, n_points, n_points, missing), change)
-            for name, change in CHANGES.items()
+    figures = {}
+    for n_points, missing in [(6, 0.0), (30, 0.1), (100, 0.0)]:
+        rows = points(200 if quick else 2000, n_points, n_points, missing)
+        moves = {name: largest_move(rows, change) for name, change in CHANGES.items()}
+        figures[f"{n_points} points, {missing:.0%} missing"] = moves | {
+            "workers": between_workers(rows)
         }
-        for n_points, missing in [(6, 0.0), (30, 0.1), (100, 0.0)]
-    }
+    return figures
 
 
 if __name__ == "__main__":

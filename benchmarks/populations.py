@@ -90,12 +90,13 @@ def standard(seeds: range) -> dict[str, float]:
     }
 
 
-def two_speeds(n_tracks: int, seed: int) -> Tracks:
+def two_speeds(n_tracks: int, seed: int, **camera: Any) -> Tracks:
     """40% at D = 0.02 µm²/s and the rest at 0.5, with a mean of 8 points."""
     rng = np.random.default_rng([seed, 2])
     D: Floats = np.where(np.arange(n_tracks) % 5 < 2, 0.02, 0.5)
     lengths = 1 + rng.geometric(1 / 7, n_tracks)
-    return as_one_file([bard.simulate("brownian", n_tracks, lengths, seed, sigma=0.03, D=D)])
+    tracks = bard.simulate("brownian", n_tracks, lengths, seed, sigma=0.03, D=D, **camera)
+    return as_one_file([tracks])
 
 
 def peaks(seeds: range) -> dict[str, float]:
@@ -121,6 +122,15 @@ def real_files(folder: Path) -> Mapping[str, Tracks]:
     }
 
 
+def shares(tracks: Tracks) -> dict[str, float]:
+    found = bard.population(bard.analyze(tracks))
+    return {
+        "Brownian": found.fractions["fraction"]["brownian"],
+        "slow, D under 0.4 µm²/s": found.peaks.query("D < 0.4")["fraction"].sum(),
+        "fast, D over 2 µm²/s": found.peaks.query("D > 2")["fraction"].sum(),
+    }
+
+
 def measure(quick: bool = False) -> dict[str, Any]:
     seeds = range(1 if quick else 5)
     figures: dict[str, Any] = {
@@ -132,8 +142,8 @@ def measure(quick: bool = False) -> dict[str, Any]:
         "two Brownian populations": peaks(seeds),
     }
     if folder := os.environ.get("BARD_TEST_DATA"):
-        for name, tracks in real_files(Path(folder)).items():
-            figures[name] = " ".join(bard.population(bard.analyze(tracks)).findings)
+        files = real_files(Path(folder))
+        figures["real files"] = {name: shares(tracks) for name, tracks in files.items()}
     return figures
 
 

@@ -1,17 +1,14 @@
-"""The speed and memory of the default analysis, beside the peers'.
+"""The speed and memory of the default analysis, beside the peers'."""
 
-Set BARD_PEERS to the Python of an environment with benchmarks/peers/requirements.txt.
-"""
-
-import os
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import bard
 from bard.tracks import Tracks
+from benchmarks import peers
 from benchmarks.mixture import standard_mixture
-from benchmarks.peers import time_peer
+from benchmarks.peers.run_trackpy import power_laws
 from benchmarks.reporting import main
 from benchmarks.stopwatch import of_process, warm
 
@@ -24,12 +21,15 @@ _MANY = (
 
 def beside_peer(tracks: Tracks, peer: str, peer_tracks: int | None = None) -> dict[str, Any]:
     """CPU times for all the tracks; the peer's is scaled up from its first `peer_tracks`."""
-    figures: dict[str, Any] = {"bard_cpu_s": warm(lambda: bard.analyze(tracks)).cpu_s}
-    if not (python := os.environ.get("BARD_PEERS")):
-        return figures | {peer: "skipped: BARD_PEERS is not set"}
-    some = tracks.select(slice(peer_tracks))
-    seconds = time_peer(python, peer, some) * len(tracks) / len(some)
-    return figures | {f"{peer}_cpu_s": seconds, "times_as_fast": seconds / figures["bard_cpu_s"]}
+    ours, some = warm(lambda: bard.analyze(tracks)).cpu_s, tracks.select(slice(peer_tracks))
+    if peer == "trackpy":
+        theirs = warm(lambda: power_laws(some), 1).cpu_s
+    elif reason := peers.skipped(peer):
+        return {"bard_cpu_s": ours, "peer_cpu_s": reason}
+    else:
+        theirs = peers.run_peer(peer, some)["cpu_s"]
+    theirs *= len(tracks) / len(some)
+    return {"bard_cpu_s": ours, "peer_cpu_s": theirs, "times_as_fast": theirs / ours}
 
 
 def two_cores(tracks: Tracks) -> dict[str, float]:
@@ -50,10 +50,13 @@ def measure(quick: bool = False) -> dict[str, Any]:
     long = bard.simulate("anomalous", 1, 100_000, seed=1)
     many = 100_000 if quick else 1_000_000
     figures = {
-        "10,000 tracks of 50 points": beside_peer(tracks, "sdt"),
-        "the same, 10% of frames missing": beside_peer(gapped, "sdt"),
+        "sdt-python, 10,000 tracks of 50 points": beside_peer(tracks, "sdt-python"),
+        "sdt-python, the same with 10% missing": beside_peer(gapped, "sdt-python"),
+        "trackpy, 10,000 tracks of 50 points": beside_peer(tracks, "trackpy", 500),
+        "bayesmsd, 1,000 tracks of 100 points": beside_peer(
+            standard_mixture(1000, 100, 2)[0], "bayesmsd", 1 if quick else 4
+        ),
         "two cores": two_cores(tracks),
-        "1,000 tracks of 100 points": beside_peer(standard_mixture(1000, 100, 2)[0], "bayesmsd", 2),
         "one track of 100,000 points": {"wall_s": warm(lambda: bard.analyze(long), 1).wall_s},
         f"{many:,} tracks of 10 points": of_process("-c", _MANY.format(many))._asdict(),
     }

@@ -25,13 +25,16 @@ def warm(call: Callable[[], Any], repeats: int = 3) -> Cost:
     return Cost(*map(min, zip(*runs, strict=True)))
 
 
-def of_process(*arguments: Any, environment: Mapping[str, str] | None = None) -> Cost:
+def of_process(
+    *arguments: Any, environment: Mapping[str, str] | None = None, stderr: Any = None
+) -> Cost:
     """Of `python arguments...`, start-up included. Memory is as Linux counts it."""
     start = time.perf_counter()
     process = subprocess.Popen(
         [sys.executable, *map(str, arguments)],
         env={**os.environ, **(environment or {})},
         stdout=subprocess.DEVNULL,
+        stderr=stderr,
     )
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)

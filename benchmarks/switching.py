@@ -1,13 +1,8 @@
-"""How well and how fast `segment` finds changes of motion.
-
-Set BARD_TEST_DATA for the real track, and BARD_ANDI to the Python of an environment with
-andi-datasets and ipython.
-"""
+"""How well and how fast `segment` finds changes of motion."""
 
 import json
 import math
 import os
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -25,12 +20,11 @@ from bard.switching.inference import independent, thinned
 from bard.switching.partitions import Hypothesis, Partitions
 from bard.switching.posterior import summarise
 from bard.tracks import Tracks
+from benchmarks import peers
 from benchmarks.mixture import standard_mixture
 from benchmarks.reporting import main
 from benchmarks.stopwatch import warm
 from benchmarks.switching_tracks import CHANGES, PAUSES, SPEED, one_change, run_and_pause
-
-_ANDI = Path(__file__).parent / "peers" / "run_andi.py"
 
 
 def found_once(kind: str, n_tracks: int, seed: int = 11) -> float:
@@ -116,24 +110,27 @@ def growth(longest: int) -> dict[str, Any]:
         "one change": lambda n: one_change("tenfold D", 1, 14, n).tracks,
         "run and pause": lambda n: run_and_pause("brownian", 1, 14, n).tracks,
     }
-    figures: dict[str, Any] = {"n_log_n": longest * math.log(longest) / (1000 * math.log(1000))}
+    n_log_n = longest * math.log(longest) / (1000 * math.log(1000))
+    figures = {}
     for name, make in makers.items():
         short, long = cpu_ms(make(1000), 3), cpu_ms(make(longest))
-        figures[name] = {"ms_at_1000": short, "ms": long, "ratio": long / short}
+        figures[name] = {
+            "CPU ms": long,
+            "at 1,000 points": short,
+            "growth over N log N": long / short / n_log_n,
+        }
     return figures
 
 
 def andi(n_fields: int) -> dict[str, Any]:
     """Each segment gives the anomalous model's alpha and K, or zeros if it is immobile."""
-    if not (python := os.environ.get("BARD_ANDI")):
-        return {"andi-datasets": "skipped: BARD_ANDI is not set"}
+    if reason := peers.skipped("andi-datasets"):
+        return {"andi-datasets": reason}
     with tempfile.TemporaryDirectory() as folder:
-        make = [python, str(_ANDI), "make", folder, str(n_fields)]
-        subprocess.run(make, check=True, capture_output=True)
+        peers.run_script("andi-datasets", "make", folder, n_fields)
         found = {path.stem: _andi_answers(path) for path in Path(folder).glob("*.csv")}
         Path(folder, "found.json").write_text(json.dumps(found), encoding="utf-8")
-        scores = subprocess.check_output([python, _ANDI, "score", folder], text=True)
-    return dict(json.loads(scores.splitlines()[-1]))
+        return peers.run_script("andi-datasets", "score", folder)
 
 
 def _andi_answers(path: Path) -> list[list[list[float]]]:

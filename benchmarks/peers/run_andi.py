@@ -1,7 +1,8 @@
-"""Make and score single-trajectory data of the second AnDi challenge, with its own package.
+"""Make and score data of the AnDi challenges, with their own package.
 
+run_andi.py whole FOLDER TRACKS POINTS    writes <model>.npy, with so many tracks for each alpha
 run_andi.py make FOLDER FIELDS_OF_VIEW    writes <experiment>.csv and truth.json
-run_andi.py score FOLDER                  reads found.json and prints the scores as JSON
+run_andi.py score FOLDER                  reads found.json and gives the scores
 """
 
 import json
@@ -11,15 +12,24 @@ from pathlib import Path
 import numpy as np
 from andi_datasets import utils_challenge
 from andi_datasets.datasets_challenge import challenge_phenom_dataset
+from andi_datasets.datasets_theory import datasets_theory
 
 EXPERIMENTS = ["single state", "multi state", "immobile traps", "dimerization", "confinement"]
 THRESHOLD = 10  # Frames within which a change counts as found.
+SLOW, FAST = [0.3, 0.5, 0.7], [1.3, 1.5, 1.7]
+ALPHAS = {"fbm": SLOW + FAST, "sbm": SLOW + FAST, "ctrw": SLOW, "attm": SLOW, "lw": FAST}
+
+
+def whole(folder: Path, n_tracks: int, n_points: int) -> None:
+    generator = datasets_theory()
+    for name, alphas in ALPHAS.items():
+        model = generator.avail_models_name.index(name)
+        rows = generator.create_dataset(n_points, n_tracks, alphas, model, dimension=2)
+        np.save(folder / f"{name}.npy", rows)
 
 
 def make(folder: Path, n_fields: int) -> None:
     """Each field of view is a fresh draw of the experiment's default parameters."""
-    np.random.seed(0)  # noqa: NPY002  The generator draws from the global state.
-    sys.modules["stochastic.random"].seed(0)
     truth = {}
     for number, name in enumerate(EXPERIMENTS, 1):
         tables, labels, _ = challenge_phenom_dataset(experiments=[number] * n_fields)
@@ -66,7 +76,7 @@ def score_all(folder: Path) -> dict:
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "make":
-        make(Path(sys.argv[2]), int(sys.argv[3]))
-    else:
-        print(json.dumps(score_all(Path(sys.argv[2]))))
+    np.random.seed(0)  # noqa: NPY002  The generator draws from the global state.
+    sys.modules["stochastic.random"].seed(0)
+    job = {"whole": whole, "make": make, "score": score_all}[sys.argv[1]]
+    print("\n" + json.dumps(job(Path(sys.argv[2]), *map(int, sys.argv[3:]))))

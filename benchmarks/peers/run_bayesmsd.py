@@ -1,4 +1,4 @@
-"""Print the CPU seconds of four evidences a track from bayesmsd, with its default integration.
+"""Four evidences a track from bayesmsd, with its default integration.
 
 The models are the nearest to bard's among those that it ships, all with full-frame blur. The axes
 share one localisation error, as in bard, which spares bayesmsd a dimension.
@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 from bayesmsd import Fit
 from bayesmsd.lib import NPFit, TwoLocusHeuristicFit
-from stopwatch import cpu_seconds
+from exchange import answer, timed
 
 ALPHA = "α (dim 0)"  # noqa: RUF001
 LOG_ERROR = "log(σ²) (dim {})"
@@ -77,7 +77,7 @@ def read_tracks(path: str) -> list[np.ndarray]:
 def main(path: str) -> None:
     tracks = read_tracks(path)
     evidence(brownian(tracks[0]))  # Warm up.
-    print(cpu_seconds(lambda: rank(tracks)))
+    answer(cpu_s=timed(lambda: rank(tracks))[1])
 
 
 if __name__ == "__main__":

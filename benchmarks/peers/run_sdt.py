@@ -1,28 +1,21 @@
-"""Print the CPU seconds of sdt-python's per-track MSD and Brownian fit."""
+"""sdt-python's per-track MSD and Brownian fit."""
 
 import sys
 
-import numpy as np
 import pandas as pd
+from exchange import answer, read_points, timed
 from sdt.motion import Msd
-from stopwatch import cpu_seconds
 
 
 def main(path: str) -> None:
-    tracks = np.load(path)
-    positions, n_points = tracks["positions"], np.diff(tracks["offsets"])
-    axes = ["x", "y", "z"][: positions.shape[1]]
-    table = pd.DataFrame(positions, columns=axes).assign(
-        frame=tracks["frame"], particle=np.repeat(np.arange(len(n_points)), n_points)
-    )
-    rate = 1 / float(tracks["frame_interval"])
+    table, interval = read_points(path)
 
     def fit(points: pd.DataFrame) -> object:
-        curves = Msd(points, rate, n_lag=10, n_boot=0, ensemble=False, columns={"coords": axes})
-        return curves.fit("brownian")
+        return Msd(points, 1 / interval, n_lag=10, n_boot=0, ensemble=False).fit("brownian")
 
     fit(table[table["particle"] < 10])  # Warm up.
-    print(cpu_seconds(lambda: fit(table)))
+    fitted, seconds = timed(lambda: fit(table))
+    answer(cpu_s=seconds, D=fitted.get_results()[0]["D"].tolist())
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""Run every benchmark, judge its targets, and write its tables and pictures."""
