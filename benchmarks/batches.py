@@ -48,24 +48,21 @@ def of_batch(n_files: int, n_points: int) -> dict[str, Any]:
         # In a process of its own, since a child's peak memory starts from its parent's.
         of_process("-c", _WRITE, root, n_files, n_points)
         command("few/0000.csv")  # It does any compiling.
+        through_command = compared(command("one.csv"), command("many"))
+        in_python = (of_process("-c", _IN_PYTHON, root / name) for name in ("one.csv", "many"))
         return {
-            "command": compared(command("one.csv"), command("many")),
+            "command": through_command,
+            "Python": compared(*in_python),
             "a tenth of the folder": command("few")._asdict(),
             "the folder again, all reused": command("many")._asdict(),
-            "Python": compared(
-                *(of_process("-c", _IN_PYTHON, root / n) for n in ("one.csv", "many"))
-            ),
         }
 
 
 def measure(quick: bool = False) -> dict[str, Any]:
     """CPU time includes that of worker processes; peak memory is that of the largest process."""
-    return {
-        f"{n_files:,} files of {TRACKS_PER_FILE} tracks of {n_points} points": of_batch(
-            n_files, n_points
-        )
-        for n_files, n_points in ([(20, 20)] if quick else [(1000, 10), (1000, 50)])
-    }
+    n_files, n_points = 10 if quick else 1000, 10  # Short tracks show each file's overhead most.
+    name = f"{n_files:,} files of {TRACKS_PER_FILE} tracks of {n_points} points"
+    return {name: of_batch(n_files, n_points)}
 
 
 if __name__ == "__main__":

@@ -137,7 +137,7 @@ def measure(quick: bool = False) -> dict[str, Any]:
         "Brownian, 10 points": pure("brownian", 10, seeds),
         "the same, steps 2.5 times smaller": pure("brownian", 10, seeds, step_sds=(0.2, 2.0)),
         "subdiffusive, 30 points": pure("anomalous", 30, seeds),
-        "varied mixtures": coverage(range(6 if quick else 90)),
+        "varied mixtures": coverage(range(3 if quick else 90)),
         "standard mixture, learned priors": standard(seeds),
         "two Brownian populations": peaks(seeds),
     }

@@ -48,11 +48,13 @@ def command() -> dict[str, float]:
 def measure(quick: bool = False) -> dict[str, Any]:
     tracks, gapped = (standard_mixture(10_000, 50, 1, missing=share)[0] for share in (0.0, 0.1))
     long = bard.simulate("anomalous", 1, 100_000, seed=1)
-    many = 100_000 if quick else 1_000_000
+    many = 20_000 if quick else 1_000_000
     figures = {
         "sdt-python, 10,000 tracks of 50 points": beside_peer(tracks, "sdt-python"),
         "sdt-python, the same with 10% missing": beside_peer(gapped, "sdt-python"),
-        "trackpy, 10,000 tracks of 50 points": beside_peer(tracks, "trackpy", 500),
+        "trackpy, 10,000 tracks of 50 points": beside_peer(
+            tracks, "trackpy", 200 if quick else 500
+        ),
         "bayesmsd, 1,000 tracks of 100 points": beside_peer(
             standard_mixture(1000, 100, 2)[0], "bayesmsd", 1 if quick else 4
         ),

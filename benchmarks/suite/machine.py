@@ -23,6 +23,7 @@ def _processor() -> str:
 
 
 def describe() -> dict[str, Any]:
+    installed = {each.name: each.version for each in metadata.distributions()}
     return {
         "hardware": {
             "processor": _processor(),
@@ -33,7 +34,7 @@ def describe() -> dict[str, Any]:
         "versions": {
             "bard": tomllib.loads(_PROJECT.read_text(encoding="utf-8"))["project"]["version"],
             "Python": platform.python_version(),
-            **{name: metadata.version(name) for name in PACKAGES},
+            **{name: installed.get(name, "not installed") for name in PACKAGES},
             **{name: peers.version(name) or "not installed" for name in peers.VARIABLES},
         },
     }

@@ -30,8 +30,8 @@ def _block(record: Record) -> str:
         targets_table(record),
         f"![The figures of {subject}]({_picture(subject)})" * (subject in PICTURES),
         markdown(record["figures"]),
-        f"`{command}` took {record['wall_s']:.0f} s on {hardware['cores']} cores of "
-        f"{hardware['processor']}, on {record['date']}.",
+        f"From `{command}`, on {hardware['cores']} cores of {hardware['processor']}, "
+        f"{record['date']}.",
     ]
     return "\n\n".join(filter(None, parts))
 

@@ -121,6 +121,7 @@ TARGETS: dict[str, list[T]] = {
         T("Recall over trackpy's", _over_trackpy("recall"), 1),
         T("Error over trackpy's", _over_trackpy("error_px"), most=1),
         T("Wrong links over trackpy's", _over_trackpy("wrong_links"), most=1),
+        T("Number of tracks over trackpy's", _over_trackpy("tracks"), most=1),
         T("Pieces of a track over trackpy's", _over_trackpy("pieces_per_particle"), most=1),
         T("Precision", "beside trackpy > bard > precision", 0.99),
         T("Times as fast on two cores as trackpy on one", "* > trackpy's CPU time *", 2),

@@ -7,7 +7,16 @@ from typing import Any
 
 DETAILS = "details"
 """What is under this key goes to the JSON and the pictures, and into no table."""
-_WORDS = {"cpu s": "CPU s", "cpu": "CPU", "gb": "GB", "mb": "MB", "rmse": "RMSE", "mae": "MAE"}
+_WORDS = {
+    "cpu s": "CPU s",
+    "cpu": "CPU",
+    "gb": "GB",
+    "mb": "MB",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "msle": "MSLE",
+    "us": "µs",
+}
 
 
 def number(value: Any, digits: int = 3) -> str:
