@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from numbers import Integral
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -21,7 +20,7 @@ from bard.likelihood import measured
 from bard.likelihood.steps import OK, Steps
 from bard.models import Model, find_models
 from bard.parallel import Progress, over_files
-from bard.priors import is_number
+from bard.priors import check_whole, check_workers, is_number
 from bard.ranking import NONE_FITS, model_probabilities
 from bard.readers import load
 from bard.result import AnalysedFile, Result
@@ -221,9 +220,9 @@ def check_options(likelihood: str, workers: Any, max_lag: Any, dim: Any, curves:
         raise BardError(f"likelihood must be 'exact' or 'msd', not {likelihood!r}")
     if curves and likelihood == "exact":
         raise BardError('MSD curves need likelihood="msd"; the exact likelihood needs the tracks')
-    for name, value, least in [("workers", workers, 1), ("max_lag", max_lag, 2)]:
-        if value is not None and not (isinstance(value, Integral) and int(value) >= least):
-            raise BardError(f"{name} must be a whole number, {least} or more, not {value!r}")
+    check_workers(workers)
+    if max_lag is not None:
+        check_whole("max_lag", max_lag, 2)
     if max_lag is not None and likelihood == "exact":
         raise BardError('max_lag applies to likelihood="msd"; the exact likelihood uses every lag')
     if dim is not None and not (curves and dim in (1, 2, 3)):

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from inspect import signature
 from typing import Any, NamedTuple, Self
 
 import pandas as pd
 
 from bard.analysis import analyze
+from bard.display import words
 from bard.ensemble import conditions as tables
-from bard.ensemble.census import take_census
+from bard.ensemble.census import repeated, take_census
 from bard.ensemble.conditions import DIFFUSION, Condition
+from bard.ensemble.findings import counted_twice
 from bard.ensemble.inference import Inference, infer
 from bard.ensemble.kinds import NEARLY_BROWNIAN, Kinds
 from bard.ensemble.population import Population, check_options, describe
@@ -21,6 +23,7 @@ from bard.readers import load
 from bard.result import AnalysedFile, Result
 
 _FEW_FILES = 3
+_LIKE_INTERVALS = 1.1
 TABLES = ("differences", "conditions", "files")
 
 
@@ -98,7 +101,7 @@ def compare(
         raise BardError('compare needs two conditions or more: {"control": [...], "drug": [...]}')
     check_options(focal_depth, tolerance, seed)
     reading = {key: options.pop(key) for key in signature(load).parameters if key in options}
-    if unknown := set(options) - set(signature(analyze).parameters):
+    if unknown := set(options) - (set(signature(analyze).parameters) - {"tracks"}):
         raise BardError(f"compare has no option {min(unknown)!r}")
     groups = {}
     for name, source in conditions.items():
@@ -154,7 +157,7 @@ def infer_together(
     scales = take_census(item for _, files in groups.values() for item in files.items()).scales
     kinds = Kinds.of(design.models, scales, tolerance)
     return {
-        name: infer(files, replace(censuses[name], scales=scales), kinds, seed, workers)
+        name: infer(files, censuses[name], kinds, seed, workers)
         for name, (_, files) in groups.items()
     }
 
@@ -178,7 +181,7 @@ def comparison_of(
         tables.file_table(conditions),
         populations,
         list(_findings(differences, means)),
-        list(_caveats(conditions, populations)),
+        [*_design_caveats(inferences), *_caveats(conditions, populations)],
         length_unit,
         time_unit,
     )
@@ -205,10 +208,29 @@ def _findings(differences: pd.DataFrame, means: pd.DataFrame) -> Iterator[str]:
         elif not rows["differs"].any():
             fractions = rows[rows["quantity"] != DIFFUSION]
             largest = 100 * fractions[["lo", "hi"]].abs().to_numpy().max()
+            bound = f" A fraction could still differ by up to {largest:.0f} points."
             yield (
                 f"No difference between {name} and {against} stands out from the variation between "
-                f"files. A fraction could still differ by up to {largest:.0f} points."
+                f"files.{bound * (len(fractions) > 1)}"
             )
+
+
+def _design_caveats(inferences: Mapping[str, Inference]) -> Iterator[str]:
+    censuses = {name: each.census for name, each in inferences.items()}
+    # A copy within one condition is among that population's caveats.
+    copies = repeated(
+        (f"{file} in {name}", fingerprint)
+        for name, census in censuses.items()
+        for fingerprint, file in {own: file for file, own in census.fingerprints.items()}.items()
+    )
+    if copies:
+        yield counted_twice(copies)
+    intervals = [census.scales.frame_interval for census in censuses.values()]
+    if max(intervals) > _LIKE_INTERVALS * min(intervals):
+        yield (
+            f"The conditions have different frame intervals ({words.span(intervals)}). That alone "
+            "changes which molecules are tracked, and the apparent D of anomalous motion."
+        )
 
 
 def _caveats(

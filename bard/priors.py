@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass, fields
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 from scipy import special
@@ -252,6 +252,16 @@ DISTRIBUTIONS: dict[str, type[Prior]] = {
 
 def is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def check_whole(name: str, value: Any, least: int) -> None:
+    if not (isinstance(value, Integral) and int(value) >= least):
+        raise BardError(f"{name} must be a whole number, {least} or more, not {value!r}")
+
+
+def check_workers(workers: Any) -> None:
+    if workers is not None:
+        check_whole("workers", workers, 1)
 
 
 def _too_narrow(sd: float, size: float) -> str | None:

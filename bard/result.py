@@ -1,6 +1,6 @@
 """What an analysis returns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +17,7 @@ from bard.evidence.plan import Data, Plan
 from bard.evidence.posterior import marginal_densities
 from bard.likelihood.steps import OK, Steps
 from bard.models import Model
-from bard.tracks import Floats, Recording, Tracks, concatenate
+from bard.tracks import Floats, Integers, Recording, Tracks, concatenate
 
 _NO_TRACKS = "this result was made from MSD curves, so it has no tracks"
 
@@ -69,7 +69,7 @@ class Result:
         name = self.one_file(file)
         if (steps := self.files[name].steps) is None:
             raise BardError(_NO_TRACKS)
-        rows = self.table[self.table["file"] == name]
+        rows = self.table.iloc[self.rows_of(name)]
         return tracks_layer(steps.tracks, rows, list(self.model_priors))
 
     @property
@@ -139,6 +139,28 @@ class Result:
             raise BardError(f"this result has no file {file!r}; its first is {first!r}")
         return first if file is None else file
 
+    def rows_of(self, file: str) -> Integers:
+        """For each of a file's tracks in turn, its position in the table, which may be sorted."""
+        rows = np.flatnonzero(self.table["file"] == file)
+        return self._in_track_order(file, self.files[file], rows)
+
+    def each_file(self) -> Iterator[tuple[str, AnalysedFile, Integers]]:
+        """Each file's name, the file, and what `rows_of` gives for it."""
+        by_file = self.table.groupby("file", sort=False).indices
+        for name, file in self.files.items():
+            rows = np.asarray(by_file.get(name, []), np.int64)
+            yield name, file, self._in_track_order(name, file, rows)
+
+    def _in_track_order(self, name: str, file: AnalysedFile, rows: Integers) -> Integers:
+        ids = pd.Index(self.table["track_id"].iloc[rows])
+        if len(ids) == len(file.track_id) and ids.is_unique:
+            places = ids.get_indexer(pd.Index(file.track_id))
+            if places.min() >= 0:
+                return rows[places]
+        raise BardError(
+            f"the table does not have one row for each track of {name}: filter a copy of it"
+        )
+
     def _known(self, model: str | Model) -> str:
         name = model.name if isinstance(model, Model) else model
         if name not in self.model_priors:
@@ -152,6 +174,11 @@ class Result:
         with np.errstate(over="ignore", invalid="ignore"):
             ratio = first.to_numpy() - second.to_numpy() + log_prior
             return pd.Series(ratio if log else np.exp(ratio), self.table.index)
+
+
+def check_result(result: Any, function: str) -> None:
+    if not isinstance(result, Result):
+        raise BardError(f"{function} takes a result, as in bard.{function}(bard.analyze(tracks))")
 
 
 def units_of(models: tuple[Model, ...], length: str, time: str) -> dict[str, str]:

@@ -21,10 +21,11 @@ from bard.priors import (
     Normal,
     Prior,
     Uniform,
+    check_workers,
     is_number,
 )
 from bard.ranking import NONE_FITS, best_and_verdict, posterior_probabilities
-from bard.result import Result
+from bard.result import Result, check_result
 from bard.tracks import Floats
 
 _LARGEST_FACTOR = 100
@@ -40,8 +41,8 @@ def prior_sensitivity(
     verdict differs under either, `reverses` whether two of the three verdicts name different
     models, and `largest_shift` is the most that any model's probability moves.
     """
-    if not isinstance(result, Result):
-        raise BardError("prior_sensitivity takes the result of analyze")
+    check_result(result, "prior_sensitivity")
+    check_workers(workers)
     if result.learned_priors:
         raise BardError("sensitivity is to default or stated priors, and these were learned")
     if not (is_number(factor) and 1 < factor <= _LARGEST_FACTOR):
@@ -67,8 +68,7 @@ def prior_sensitivity(
 def _log_evidences(result: Result, stretch: float, workers: int) -> Floats:
     """Per model and row of the table."""
     evidences = np.full((len(result.models), len(result.table)), np.nan)
-    for name, rows in result.table.groupby("file", sort=False).indices.items():
-        file = result.files[str(name)]
+    for _, file, rows in result.each_file():
         ranked = np.flatnonzero(file.status == OK)
         plans = [_stretched_plan(plan, stretch) for plan in file.plans.values()]
         fits = fit(file.data, ranked, plans, Request(parameters=()), workers)

@@ -141,12 +141,25 @@ def test_compare(tmp_path, capsys):
     assert record["comparison"]["files"]["condition"] == ["wt", "wt", "../+1", "../+1"]
 
 
+def test_compare_spares_its_inputs_and_names_what_an_earlier_one_left(tmp_path, capsys):
+    cell("a.csv", 20, 1)
+    cell("b.csv", 30, 2)
+    assert main(["analyze", "a.csv", "--out", "out"]) == 0
+    assert main(["compare", "a=out/positions.csv", "b=b.csv", "--out", "out"]) == 1
+    assert "is an input" in capsys.readouterr().err
+    assert (tmp_path / "out/positions.csv").exists()
+    for second in ("b=b.csv", "c=b.csv"):
+        assert main(["compare", "a=a.csv", second, "--out", "out"]) == 0
+    assert "Not part of this comparison, and kept: 2-b\n" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
         (["compare", "a.csv"], "two conditions"),
         (["compare", "a.csv", "b=a.csv"], "belongs to no condition"),
         (["compare", "a=a.csv", "b=missing.csv"], "b: missing.csv"),
+        (["compare", "a=a.csv", "--models", "brownian", "a.csv", "--seed", "1", "b="], "first"),
         (["analyze", "a.csv", "--focal-depth", "-1"], "--focal-depth"),
         (["analyze", "a.csv", "--priors", "learned", "--sensitivity"], "learned"),
         (["analyze", "a.csv", "--priors", "learned", "--likelihood", "msd"], "--likelihood exact"),

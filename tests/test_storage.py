@@ -136,5 +136,5 @@ def test_a_failure_midway_leaves_earlier_results_whole(
 
     monkeypatch.setattr(owner, name, failing)
     with pytest.raises(raised):
-        storage.save_result(replace(result, table=result.table[:1]), tmp_path)
+        storage.save_result(replace(result, table=result.table.assign(note="changed")), tmp_path)
     assert contents(tmp_path) == before

@@ -1,22 +1,19 @@
 """The lines of the printed summary on the population, drift, segments and sensitivity."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-import pandas as pd
-
 from bard.cli.terminal import with_option_names
-from bard.ensemble.findings import FEWEST_TRACKS, share
+from bard.ensemble.findings import share
 from bard.ensemble.population import Population
 from bard.storage import Stored
 from bard.storage.overview import Overview
 from bard.storage.parts import SEGMENTS_TABLE, SENSITIVITY_TABLE
 
-_SEGMENT_COLUMNS = ("file", "track_id", "motion", "duration", "ended_by")
-
 
 def finding_lines(overview: Overview, population: Population | None) -> Iterator[str]:
     stored = overview.stored
-    if population and population.n_tracks >= FEWEST_TRACKS:
+    if population and population.is_informative:
         yield from ("", *_population(population))
     further = list(_drift(overview))
     further += _segments(stored) if SEGMENTS_TABLE in stored.tables else []
@@ -44,20 +41,21 @@ def _drift(overview: Overview) -> Iterator[str]:
 
 
 def _segments(stored: Stored) -> Iterator[str]:
-    table = pd.concat(
-        pd.DataFrame({name: rows[name] for name in _SEGMENT_COLUMNS})
-        for rows in stored.rows(SEGMENTS_TABLE)
-    )
-    n_tracks, n_changing, n_jumping = (
-        len(rows.drop_duplicates(["file", "track_id"]))
-        for rows in (table, *(table[table["ended_by"] == cause] for cause in ("change", "jump")))
-    )
+    n_tracks: Counter[str] = Counter()
+    times: dict[str, float] = defaultdict(float)
+    for rows in stored.rows(SEGMENTS_TABLE):
+        n_tracks["all"] += len(set(rows["track_id"]))
+        for cause in ("change", "jump"):
+            n_tracks[cause] += len(set(rows["track_id"][rows["ended_by"] == cause]))
+        for motion in filter(None, dict.fromkeys(rows["motion"])):
+            times[motion] += rows["duration"][rows["motion"] == motion].sum()
     yield (
-        f"Segmented {n_tracks:,} track(s): {n_changing:,} with a change of motion, "
-        f"{n_jumping:,} with a jump."
+        f"Segmented {n_tracks['all']:,} track(s): {n_tracks['change']:,} with a change of motion, "
+        f"{n_tracks['jump']:,} with a jump."
     )
-    if len(times := table.groupby("motion")["duration"].sum().sort_values(ascending=False)):
-        shares = ", ".join(f"{time / times.sum():.0%} {name}" for name, time in times.items())
+    if total := sum(times.values()):
+        longest_first = sorted(times, key=lambda name: -times[name])
+        shares = ", ".join(f"{times[name] / total:.0%} {name}" for name in longest_first)
         yield f"  Their time: {shares}."
 
 

@@ -1,28 +1,22 @@
 """The summary that `bard analyze` prints. Its length does not grow with the number of files."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from bard.cli.findings import finding_lines
 from bard.cli.terminal import with_option_names
+from bard.display import words
 from bard.ensemble.population import Population
 from bard.likelihood.steps import FEWEST_STEPS, OK, TOO_SHORT
 from bard.models import Model
 from bard.ranking import DECISIVE, NONE_FITS, UNDECIDED
 from bard.storage.overview import Overview
-from bard.tracks import FILE_UNIT, FRAME, MICROMETRE, PIXEL, SECOND
+from bard.tracks import FILE_UNIT, MICROMETRE, SECOND
 
 _MOST_NOTES = 5
-_UNITS_IN_WORDS = {PIXEL: "pixels", FRAME: "frames", FILE_UNIT: "the file's own unit"}
-_SOURCES_IN_WORDS = {
-    "stated": "stated",
-    "learned": "learned from the tracks",
-    "assumed": "assumed",
-    "free": "fitted track by track",
-}
+_UNITS_IN_WORDS = words.UNITS | {FILE_UNIT: "the file's own unit"}
 
 
 def summary_lines(
@@ -35,7 +29,7 @@ def summary_lines(
     yield _what_was_read(overview)
     if failures:
         names = ", ".join(islice(failures, _MOST_NOTES)) + ", ..." * (len(failures) > _MOST_NOTES)
-        yield f"Left out {_count(len(failures), 'input')} (see summary.json for why): {names}"
+        yield f"Left out {words.count(len(failures), 'input')} (see summary.json for why): {names}"
     tracking = [each["tracking"] for each in overview.findings.values() if each["tracking"]]
     yield from (each["description"] for each in tracking[:1] if len(tracking) == 1)
     yield from _units(overview)
@@ -58,11 +52,11 @@ def where_results_are(written: Sequence[Path]) -> str:
 def _what_was_read(overview: Overview) -> str:
     kind, files = overview.stored.kind, list(overview.stored)
     n_tracks = sum(overview.n_tracks.values())
-    where = files[0] if len(files) == 1 else _count(len(files), "file")
+    where = files[0] if len(files) == 1 else words.count(len(files), "file")
     if not kind.has_tracks:
-        return f"Read {_count(n_tracks, 'MSD curve')}, taken as {kind.dim}-D, from {where}."
-    points = _count(overview.n_points, "point")
-    return f"Read {_count(n_tracks, 'track')} ({points}, {kind.dim}-D) from {where}."
+        return f"Read {words.count(n_tracks, 'MSD curve')}, taken as {kind.dim}-D, from {where}."
+    points = words.count(overview.n_points, "point")
+    return f"Read {words.count(n_tracks, 'track')} ({points}, {kind.dim}-D) from {where}."
 
 
 def _units(overview: Overview) -> Iterator[str]:
@@ -70,7 +64,8 @@ def _units(overview: Overview) -> Iterator[str]:
     length, time = (_UNITS_IN_WORDS.get(u, u) for u in (kind.length_unit, kind.time_unit))
     line = f"Units: length in {length}, time in {time}"
     if kind.time_unit == SECOND:
-        line += f" ({_span(f.frame_interval for f in overview.recordings.values())} s per frame)"
+        intervals = words.span(each.frame_interval for each in overview.recordings.values())
+        line += f" ({intervals} s per frame)"
     yield line + "."
     fixes = []
     if kind.length_unit != MICROMETRE:
@@ -82,23 +77,18 @@ def _units(overview: Overview) -> Iterator[str]:
 
 
 def _notes(overview: Overview) -> Iterator[str]:
-    files_with = defaultdict(list)
-    for name, recording in overview.recordings.items():
-        for note in recording.notes:
-            files_with[note].append(name)
-    commonest = sorted(files_with.items(), key=lambda item: -len(item[1]))
-    for note, names in commonest[:_MOST_NOTES]:
-        where = names[0] if len(names) == 1 else _count(len(names), "file")
+    commonest = words.notes(overview.recordings.values())
+    for where, note in commonest[:_MOST_NOTES]:
         yield f"Note{f' on {where}' * (len(overview.stored) > 1)}: {with_option_names(note)}"
     if rest := commonest[_MOST_NOTES:]:
-        yield f"  See summary.json for {_count(len(rest), 'more note')}."
+        yield f"  See summary.json for {words.count(len(rest), 'more note')}."
 
 
 def _not_ranked(overview: Overview) -> Iterator[str]:
     for reason, count in overview.counts["status"].most_common():
         detail = f" (fewer than {FEWEST_STEPS + 1} points)" * (reason == TOO_SHORT)
         if reason != OK:
-            yield f"Not ranked: {_count(count, 'track')}, {reason}{detail}."
+            yield f"Not ranked: {words.count(count, 'track')}, {reason}{detail}."
 
 
 def _camera(overview: Overview) -> Iterator[str]:
@@ -114,11 +104,11 @@ def _camera(overview: Overview) -> Iterator[str]:
 
 def _by_source(title: str, per_file: Sequence[tuple[str, float | None]], unit: str) -> str:
     parts = []
-    for source, words in _SOURCES_IN_WORDS.items():
+    for source, in_words in words.SOURCES.items():
         if values := [value for own, value in per_file if own == source]:
             known = [value for value in values if value is not None]
-            files = f" ({_count(len(values), 'file')})" * (len(per_file) > 1)
-            parts.append((f"{_span(known)} {unit}, " if known else "") + words + files)
+            files = f" ({words.count(len(values), 'file')})" * (len(per_file) > 1)
+            parts.append((f"{words.span(known)} {unit}, " if known else "") + in_words + files)
     return f"{title}: {'; '.join(parts)}."
 
 
@@ -148,7 +138,7 @@ def _one_track(overview: Overview) -> Iterator[str]:
     why = f" (no model reaches a probability of {DECISIVE:g})" * (row["verdict"] == UNDECIDED)
     why += f" ({row['misfit']})" * bool(row["misfit"])
     yield f"Verdict for track {row['track_id']}: {row['verdict']}{why}."
-    models = sorted(overview.stored.models, key=lambda model: -row[f"p_{model.name}"])
+    models = words.by_probability(overview.stored.models, row)
     width = max(len(model.name) for model in models)
     yield "Probabilities among the models that were compared:"
     for model in models:
@@ -170,17 +160,8 @@ def _estimates(
         unit = overview.units[column].replace(FILE_UNIT, f"({FILE_UNIT})")
         label = "localisation error" if name == "sigma" else "apparent " * is_apparent + name
         flag = f"{model.name}_D_is_upper_limit"
-        if name in ("D", model.amplitude) and row.get(flag, 0) > 0.5:
+        if words.is_amplitude(model, name) and row.get(flag, 0) > 0.5:
             yield f"{label} < {high:.3g} {unit}".rstrip()
         else:
             interval = f" ({low:.3g} to {high:.3g})" * bool(low < high)
             yield f"{label} = {median:.3g} {unit}".rstrip() + interval
-
-
-def _span(values: Iterable[float]) -> str:
-    ordered = sorted(values)
-    return " to ".join(dict.fromkeys(f"{value:.3g}" for value in (ordered[0], ordered[-1])))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
+from bard.display import printable
+
 INTERRUPTED = 130
 
 _PLAIN_SIGNS = {"µ": "u", "²": "^2"}
@@ -33,11 +35,6 @@ def _plain_signs(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeEncodeError)
     signs = error.object[error.start : error.end]
     return "".join(_PLAIN_SIGNS.get(sign) or ascii(sign)[1:-1] for sign in signs), error.end
-
-
-def printable(text: str) -> str:
-    """One line, without the control characters that a name or an id may hold."""
-    return "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in text)
 
 
 def with_option_names(message: str) -> str:

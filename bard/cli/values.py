@@ -85,7 +85,7 @@ def models_and_inputs(words: Sequence[str]) -> tuple[list[str] | None, list[str]
     def is_input(word: str) -> bool:
         if word.lower().removesuffix("+drift") in BUILT_IN:
             return False
-        return any(sign in word for sign in "./\\") or Path(word).exists()
+        return any(sign in word for sign in "=./\\") or Path(word).exists()
 
     inputs = [word for word in words[1:] if is_input(word)]
     return items([word for word in words if word not in inputs]) if words else None, inputs

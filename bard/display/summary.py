@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from bard.display import words
+from bard.display import printable, words
 from bard.display.palette import colours
 from bard.likelihood.steps import OK
 from bard.models import Model
@@ -74,7 +74,7 @@ def _of_one_track(title: str, row: dict, models: Sequence[Model], *units: str) -
     best = ranking[0]
     estimates = (words.estimate(row, best, each) for each in words.parameters(best, *units))
     footer = (
-        f"Verdict for track {words.printable(row['track_id'])}: {row['verdict']}. "
+        f"Verdict for track {printable(row['track_id'])}: {row['verdict']}. "
         f"If it is {best.name}: {'; '.join(f'{value} ({note})' for value, note in estimates)}."
     )
     rows: dict[str, tuple[str, ...]] = {

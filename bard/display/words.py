@@ -1,14 +1,22 @@
 """Numbers, units and names, as a reader should see them."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from bard.display.palette import NOT_RANKED
 from bard.models import Model
 from bard.ranking import NONE_FITS
-from bard.tracks import FILE_UNIT
+from bard.tracks import FILE_UNIT, FRAME, PIXEL, Recording
 
+UNITS = {PIXEL: "pixels", FRAME: "frames", FILE_UNIT: "file units"}
+SOURCES = {
+    "stated": "stated",
+    "learned": "learned from the tracks",
+    "assumed": "assumed",
+    "free": "fitted track by track",
+}
 _VERDICTS = {NONE_FITS: "none fits", NOT_RANKED: "not ranked", "brownian": "Brownian"}
 _PARAMETERS = {"sigma": "localisation error", "relaxation_time": "relaxation time"}
 
@@ -63,6 +71,10 @@ def unit(text: str) -> str:
     return text.replace(f"{FILE_UNIT}²", f"({FILE_UNIT})²").replace("^alpha", "ᵅ")
 
 
+def diffusion_unit(length_unit: str, time_unit: str) -> str:
+    return unit(f"{length_unit}²/{time_unit}")
+
+
 def number(value: float) -> str:
     """Three significant digits."""
     if not math.isfinite(value):
@@ -76,6 +88,11 @@ def number(value: float) -> str:
 
 def probability(value: float) -> str:
     return "< 0.001" if value < 0.0005 else "> 0.999" if value >= 0.9995 else f"{value:.3f}"
+
+
+def share(value: float, low: float = math.nan, high: float = math.nan) -> str:
+    interval = f" ({low:.0%} to {high:.0%})" * bool(low <= high)
+    return "–" if math.isnan(value) else f"{value:.0%}{interval}"
 
 
 def span(values: Iterable[float]) -> str:
@@ -92,9 +109,13 @@ def listed(parts: Iterable[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def printable(name: Any) -> str:
-    """A user's text on one line. A file's name can hold control characters, and any bytes."""
-    text = str(name)
-    if text.isprintable():
-        return text
-    return "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in text)
+def notes(recordings: Iterable[Recording]) -> list[tuple[str, str]]:
+    """Each distinct note, the commonest first, after the file or the number of files it is on."""
+    files_with = defaultdict(list)
+    for recording in recordings:
+        for note in recording.notes:
+            files_with[note].append(recording.name)
+    return [
+        (names[0] if len(names) == 1 else count(len(names), "file"), note)
+        for note, names in sorted(files_with.items(), key=lambda item: -len(item[1]))
+    ]

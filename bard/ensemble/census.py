@@ -1,7 +1,7 @@
 """Which tracks a population is learned from, and the scales of their motion."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -41,6 +41,10 @@ class Census:
     """By file, the tracks that count. Files with none are left out."""
     left_out: dict[str, int]
     """By reason."""
+    time_by_interval: dict[float, float]
+    """The time that was tracked, by frame interval."""
+    fingerprints: dict[str, int]
+    """By file. They agree where the tracks' steps do."""
 
     @property
     def n_tracks(self) -> int:
@@ -73,6 +77,8 @@ def _reasons(file: AnalysedFile) -> dict[str, np.ndarray]:
 def take_census(files: Iterable[tuple[str, AnalysedFile]]) -> Census:
     counts: dict[str, int] = {}
     left_out: Counter[str] = Counter()
+    times: dict[float, float] = defaultdict(float)
+    fingerprints = {}
     intervals, variances, durations, squares, n_steps = [], [], [], [], 0
     for name, file in files:
         left_out += {reason: int(which.sum()) for reason, which in _reasons(file).items()}
@@ -84,6 +90,8 @@ def take_census(files: Iterable[tuple[str, AnalysedFile]]) -> Census:
         intervals.append(steps.frame_interval)
         durations.append(steps.spans[members] * steps.frame_interval)
         squares.append(steps.mean_squared_steps[members])
+        times[steps.frame_interval] += durations[-1].sum()
+        fingerprints[name] = hash(np.sort(steps.mean_squared_steps).astype(np.float32).tobytes())
         if file.camera.localization_error is not None:
             variances.append(file.camera.localization_error**2)
     if not counts:
@@ -97,7 +105,13 @@ def take_census(files: Iterable[tuple[str, AnalysedFile]]) -> Census:
         log_variance = math.log(max(float(np.median(variances)), math.exp(least - 12.0)))
     faintest = small + math.log(min(4 / math.sqrt(n_steps), 0.2))
     scales = Scales(dim, interval, duration, (least, small, greatest), log_variance, faintest)
-    return Census(scales, counts, dict(left_out))
+    return Census(scales, counts, dict(left_out), dict(times), fingerprints)
+
+
+def repeated(fingerprints: Iterable[tuple[str, int]]) -> list[tuple[str, str]]:
+    """Each name whose tracks were met before, with the name under which they were."""
+    first: dict[int, str] = {}
+    return [(name, first[own]) for name, own in fingerprints if first.setdefault(own, name) != name]
 
 
 def _halfway(durations: Floats) -> float:

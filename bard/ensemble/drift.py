@@ -10,6 +10,9 @@ import pandas as pd
 from bard.readers import load
 from bard.tracks import Floats, Integers, Tracks, concatenate, gather_ranges
 
+SUBTRACTED = "Common drift of"
+"""How the note on a recording begins once its drift is gone."""
+ON_REQUEST = "with subtract_drift=True"
 _SIGNIFICANT = 0.003
 FEWEST_TRACKS = 10  # Fewer agree in sign more often than that by chance.
 _SMALLEST = 0.1  # The common displacement over a typical track, against a random walk's.
@@ -176,7 +179,7 @@ def _finding(drift: Drift, tracks: Tracks) -> str:
         f"(mean velocity {mean}{varies}). "
         "It is common to the tracks, not each particle's own transport, and can make them look "
         "directed or superdiffusive. It may be stage drift or real flow, so it is removed only "
-        "with subtract_drift=True."
+        f"{ON_REQUEST}."
     )
 
 
@@ -208,7 +211,7 @@ def _subtract(tracks: Tracks) -> Tracks:
             else f"resolved to {window * frames:.0f} frame(s)"
         )
         note = (
-            f"Common drift of {speed:.2g} {tracks.length_unit}/{tracks.time_unit} ({detail}) was "
+            f"{SUBTRACTED} {speed:.2g} {tracks.length_unit}/{tracks.time_unit} ({detail}) was "
             "subtracted, estimated for each track from the others."
         )
     return replace(tracks, recordings=(replace(recording, notes=(*recording.notes, note)),))

@@ -6,20 +6,21 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from bard.ensemble.census import MISFIT
+from bard.display import words
+from bard.ensemble.census import MISFIT, repeated
 from bard.ensemble.inference import Inference
 from bard.ensemble.summaries import interval
 from bard.likelihood.steps import NO_MOVEMENT
 from bard.models import ANOMALOUS, BROWNIAN
 
-_WORTH_NAMING = 0.05
+_WORTH_NAMING, _SURELY_PRESENT = 0.05, 0.02
 _WIDE = 0.2  # Of an interval on a fraction.
 _SMALLEST_DEVIATION = 0.04  # Of alpha from one.
 FEWEST_TRACKS = 20
 
 
 def share(row: "pd.Series[float]") -> str:
-    return f"{row['fraction']:.0%} ({row['lo']:.0%} to {row['hi']:.0%})"
+    return words.share(row["fraction"], row["lo"], row["hi"])
 
 
 def findings(
@@ -27,8 +28,8 @@ def findings(
 ) -> Iterator[str]:
     common = fractions[fractions["fraction"] >= _WORTH_NAMING].sort_values("fraction")[::-1]
     parts = [f"{share(row)} are {name}" for name, row in common.iterrows()]
-    yield f"Of the tracks, {_listed(parts)}."
-    if len(peaks) and peaks["fraction"].sum() >= _WORTH_NAMING:
+    yield f"Of the tracks, {words.listed(parts)}."
+    if _surely_some_move(inference) and peaks["fraction"].sum() >= _WORTH_NAMING:
         places = [
             f"{row['D']:.3g} {unit} ({row['D_lo']:.3g} to {row['D_hi']:.3g})"
             + f" for {share(row)} of the tracks" * (len(peaks) > 1)
@@ -40,10 +41,16 @@ def findings(
                 "A gap between them is not certain."
             )
         elif len(peaks) > 1:
-            yield f"D has {len(peaks)} peaks: {_listed(places)}."
+            yield f"D has {len(peaks)} peaks: {words.listed(places)}."
         else:
             yield f"The moving tracks have a typical D of {places[0]}."
     yield from _nearly_brownian(inference, fractions)
+
+
+def _surely_some_move(inference: Inference) -> bool:
+    """If not, the distribution of D may be only its prior."""
+    moves = [model.msd is not None for model in inference.kinds.models]
+    return bool(interval(inference.fractions[:, moves].sum(axis=1))[0] > _SURELY_PRESENT)
 
 
 def _nearly_brownian(inference: Inference, fractions: pd.DataFrame) -> Iterator[str]:
@@ -65,6 +72,8 @@ def _nearly_brownian(inference: Inference, fractions: pd.DataFrame) -> Iterator[
 
 def caveats(inference: Inference, fractions: pd.DataFrame) -> Iterator[str]:
     census, draws = inference.census, inference.fractions
+    if copies := repeated(census.fingerprints.items()):
+        yield counted_twice(copies)
     if census.n_tracks < FEWEST_TRACKS:
         yield "There are too few tracks to say much about a population."
         return
@@ -87,10 +96,15 @@ def caveats(inference: Inference, fractions: pd.DataFrame) -> Iterator[str]:
         )
     if misfits := census.left_out.get(MISFIT):
         yield (
-            f"No single model fits {misfits:,} of the tracks, which change their motion or jump. "
+            f"No single model fits {misfits:,} of the tracks, as when they switch or jump. "
             "They are left out of the fractions."
         )
 
 
-def _listed(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+def counted_twice(copies: list[tuple[str, str]]) -> str:
+    (name, original), more = copies[0], len(copies) - 1
+    others = f", and {words.count(more, 'more file')} likewise" * bool(more)
+    return (
+        f"{name} holds the same tracks as {original}{others}. They count as independent, which "
+        "makes the intervals wrong: give each recording once."
+    )

@@ -22,6 +22,7 @@ from bard.ensemble.sampler import Likelihood, draw_weights
 from bard.ensemble.scores import Guess, Piece, Totals, pieces_among, sample_pieces
 from bard.ensemble.search import most_probable, quadratic, without_coefficients
 from bard.evidence.fit import default_workers
+from bard.priors import check_workers
 from bard.result import AnalysedFile
 from bard.tracks import Floats
 
@@ -99,6 +100,7 @@ class Inference:
 @contextmanager
 def threads(workers: int | None) -> Iterator[Executor]:
     """The products here are small, and threads of BLAS would only spin."""
+    check_workers(workers)
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(workers or default_workers()) as pool:
         yield pool
 

@@ -9,12 +9,12 @@ import pandas as pd
 from bard.ensemble.census import Census, take_census
 from bard.ensemble.inference import threads
 from bard.ensemble.kinds import NEARLY_BROWNIAN
-from bard.ensemble.population import check_options, check_result
+from bard.ensemble.population import check_options
 from bard.ensemble.shared_model import fit_shared
 from bard.errors import BardError
 from bard.models import BROWNIAN
 from bard.ranking import DECISIVE, UNDECIDED, posterior_probabilities
-from bard.result import AnalysedFile, Result
+from bard.result import AnalysedFile, Result, check_result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,12 +76,11 @@ def _chosen(result: Result, where: Any) -> dict[str, AnalysedFile]:
     where = np.asarray(where)
     if where.dtype != bool or where.shape != (len(result.table),) or not where.any():
         raise BardError("where needs a truth value for each row of the table, and one that is true")
-    files = {}
-    for name, rows in result.table.groupby("file", sort=False).indices.items():
-        if where[rows].any():
-            file = result.files[str(name)]
-            files[str(name)] = replace(file, fits=file.fits & where[rows])
-    return files
+    return {
+        name: replace(file, fits=file.fits & where[rows])
+        for name, file, rows in result.each_file()
+        if where[rows].any()
+    }
 
 
 def _finding(

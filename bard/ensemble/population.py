@@ -2,22 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from bard.display import words
 from bard.ensemble import summaries
 from bard.ensemble.census import take_census
-from bard.ensemble.findings import caveats, findings
+from bard.ensemble.findings import FEWEST_TRACKS, caveats, findings
 from bard.ensemble.inference import Inference, infer
 from bard.ensemble.kinds import NEARLY_BROWNIAN, Kinds
 from bard.errors import BardError
 from bard.models import Model
-from bard.priors import is_number
-from bard.result import AnalysedFile, Result
-from bard.tracks import FILE_UNIT
+from bard.priors import check_whole, is_number
+from bard.result import AnalysedFile, Result, check_result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,8 +48,13 @@ class Population:
     """The seed, tolerance and focal depth, and the duration over which motion was judged."""
 
     def __repr__(self) -> str:
-        title = f"Population of {self.n_tracks:,} tracks, with 95% intervals"
+        title = f"Population of {words.count(self.n_tracks, 'track')}, with 95% intervals"
         return "\n".join([title, *self.findings, *self.caveats])
+
+    @property
+    def is_informative(self) -> bool:
+        """With fewer tracks it is little more than its prior."""
+        return self.n_tracks >= FEWEST_TRACKS
 
     def to_dict(self) -> dict[str, Any]:
         """As summary.json holds it."""
@@ -111,18 +115,12 @@ def population(
     return describe(inference, result.length_unit, result.time_unit, focal_depth, seed)
 
 
-def check_result(result: Any, function: str) -> None:
-    if not hasattr(result, "files"):
-        raise BardError(f"{function} takes a result, as in bard.{function}(bard.analyze(tracks))")
-
-
 def check_options(focal_depth: Any, tolerance: Any, seed: Any) -> None:
     if focal_depth is not None and not (is_number(focal_depth) and focal_depth > 0):
         raise BardError(f"focal_depth must be a positive length, not {focal_depth!r}")
     if not (is_number(tolerance) and 0 <= tolerance <= 0.5):
         raise BardError(f"tolerance must lie between 0 and 0.5, not {tolerance!r}")
-    if not (isinstance(seed, Integral) and int(seed) >= 0):
-        raise BardError(f"seed must be a whole number, 0 or more, not {seed!r}")
+    check_whole("seed", seed, 0)
 
 
 def learn(
@@ -158,7 +156,7 @@ def describe(
         for each, of in zip(draws, _FRACTIONS.values(), strict=False)
     )
     peaks = summaries.peak_table(inference, weighings)
-    unit = f"{length_unit}²/{time_unit}".replace(FILE_UNIT, f"({FILE_UNIT})")
+    unit = words.diffusion_unit(length_unit, time_unit)
     return Population(
         fractions,
         by_time,

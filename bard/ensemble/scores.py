@@ -1,7 +1,7 @@
 """What tracks say about a population near a guess: sums of their scores, and of their products."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -11,9 +11,8 @@ from bard.ensemble.blocks import Block, Posterior, Priors, cut_into_blocks
 from bard.ensemble.census import Census, members_of, steps_of
 from bard.ensemble.hierarchy import MOST_FILES, CameraPrior, Hierarchy
 from bard.ensemble.kinds import Kinds
-from bard.likelihood.steps import Steps
 from bard.result import AnalysedFile
-from bard.tracks import Floats, Integers, gather_ranges
+from bard.tracks import Floats, Integers
 
 _FEWEST_PER_FILE = 64
 _GOLDEN = (5**0.5 - 1) / 2
@@ -31,17 +30,10 @@ def pieces_among(
     """With `copy`, the pieces number their tracks anew and let the file's memory go."""
     steps, camera = steps_of(file), CameraPrior.of(file, kinds)
     if copy:
-        steps, members = _only(steps, members), np.arange(len(members))
+        steps = steps.pieces(steps.tracks.offsets[members], steps.tracks.n_points[members])
+        members = np.arange(len(members))
     for rows in cut_into_blocks(steps, members):
         yield Piece(name, Block(steps, rows, kinds, camera.log_variances), camera)
-
-
-def _only(steps: Steps, members: Integers) -> Steps:
-    tracks = steps.tracks
-    rows, _ = gather_ranges(tracks.offsets[members], tracks.n_points[members])
-    part = Steps.of(replace(tracks, precision=None).select(members))
-    part = replace(part, variances=steps.variances[rows if len(steps.variances) else []])
-    return part.with_camera(steps.exposure, steps.axial_ratio)
 
 
 def sample_pieces(

@@ -59,9 +59,10 @@ def time_spent(inference: Inference, rng: np.random.Generator) -> Floats:
 
 def in_the_volume(inference: Inference, time: Floats, focal_depth: float) -> Floats:
     """Shares of time become shares of molecules: a step is seen only if it ends in focus too."""
-    kinds = inference.kinds
-    depth = focal_depth / np.sqrt(4 * np.exp(kinds.log_diffusions) * kinds.scales.frame_interval)
+    intervals, times = zip(*inference.census.time_by_interval.items(), strict=True)
+    depth = focal_depth / np.sqrt(4 * np.outer(intervals, np.exp(inference.kinds.log_diffusions)))
     stays = special.erf(depth) + np.expm1(-(depth**2)) / (depth * math.sqrt(math.pi))
+    stays = np.average(stays, axis=0, weights=times)
     return _shares(time / np.where(_diffusing(inference)[:, None], stays, 1.0))
 
 

@@ -42,7 +42,9 @@ def find_model(model: str | Model) -> Model:
 def find_models(models: str | Model | Iterable[str | Model] | None) -> tuple[Model, ...]:
     if models is None:
         return DEFAULT_MODELS
-    found = tuple(map(find_model, [models] if isinstance(models, str | Model) else models))
+    if isinstance(models, str) or not isinstance(models, Iterable):
+        models = [models]
+    found = tuple(map(find_model, models))
     names = [model.name for model in found]
     if not names or len(set(names)) < len(names):
         raise BardError(f"models must name at least one model, and each only once, not {names}")

@@ -10,7 +10,10 @@ from bard.movies.options import MovieOptions
 if TYPE_CHECKING:
     from bard.tracks import Tracks
 
-__all__ = ["MovieOptions", "is_movie", "movie_files", "track"]
+__all__ = ["UNRELIABLE_LINKS", "MovieOptions", "is_movie", "movie_files", "track"]
+
+UNRELIABLE_LINKS = "The links are unreliable"
+"""How that note on a recording begins."""
 
 
 def track(

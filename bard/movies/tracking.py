@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from bard.errors import BardError
+from bard.movies import UNRELIABLE_LINKS
 from bard.movies.detection import Detector, learn_detector
 from bard.movies.linking import Links, link
 from bard.movies.options import MovieOptions
@@ -80,16 +81,16 @@ def track_movie(
     exposure: float | None = None,
     workers: int | None = None,
     progress: Progress | None = None,
-    name: str | None = None,
 ) -> TrackedMovie:
     """As `bard.track`. `progress` is told each share of the frames that is finished."""
     options = options or MovieOptions()
     stated = check_options(frame_interval, pixel_size, exposure, None, None)
     if workers is not None and not (isinstance(workers, Integral) and workers > 0):
         raise BardError(f"workers must be a whole number, 1 or more, not {workers!r}")
+    name = ""
     if isinstance(source, str | os.PathLike):
         source = Path(os.path.expanduser(source))  # noqa: PTH111 (Path raises for an unknown user)
-        name = name or Path(os.path.abspath(source)).name  # noqa: PTH100 (keeps a link's name)
+        name = Path(os.path.abspath(source)).name  # noqa: PTH100 (keeps a link's name)
     name, workers = name or "movie", workers or numba.config.NUMBA_DEFAULT_NUM_THREADS
     try:
         with open_movie(source, options) as movie:
@@ -195,7 +196,7 @@ def _warnings(links: Links) -> list[str]:
     if links.chance_share < _UNRELIABLE:
         return []
     return [
-        "The links are unreliable: spots are so dense for their steps that about "
+        f"{UNRELIABLE_LINKS}: spots are so dense for their steps that about "
         f"{links.chance_share:.0%} of links may be wrong, and long steps are lost. "
         "Label fewer particles or record faster."
     ]

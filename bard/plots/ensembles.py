@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bard.comparison import Comparison
-from bard.display import words
+from bard.display import printable, words
 from bard.display.palette import INK, MUTED, colours
 from bard.ensemble.population import Population
 from bard.errors import BardError
@@ -45,7 +45,7 @@ def diffusion_chart(population: Population, result: Result) -> Chart:
         for name, colour in palette.items()
         if name in columns
     ]
-    x = Axis(f"D ({words.unit(f'{result.length_unit}²/{result.time_unit}')})", log=True)
+    x = Axis(f"D ({words.diffusion_unit(result.length_unit, result.time_unit)})", log=True)
     y = Axis("density (share per decade)", limits=(0, 1.05 * float(columns["hi"].max()) or 1.0))
     return Chart("Diffusion coefficient", x, y, marks, "with a 95% band")
 
@@ -157,7 +157,7 @@ def condition_charts(comparison: Comparison) -> dict[str, Chart]:
     quantities = list(dict.fromkeys(estimates["quantity"]))
     quantities.sort(key=lambda name: name != "D")
     palette = colours(name for name in quantities if name != "D") | {"D": MUTED}
-    unit = words.unit(f"{comparison.length_unit}²/{comparison.time_unit}")
+    unit = words.diffusion_unit(comparison.length_unit, comparison.time_unit)
     for quantity in quantities:
         scale, marks = 1 if quantity == "D" else 100, []
         for place, name in enumerate(names):
@@ -165,14 +165,14 @@ def condition_charts(comparison: Comparison) -> dict[str, Chart]:
             beside = place - 0.08 + 0.24 * (np.arange(1, len(own) + 1) * 0.618 % 1 - 0.6)
             values, texts = (
                 scale * own[quantity].to_numpy(float),
-                [*map(words.printable, own["file"])],
+                [*map(printable, own["file"])],
             )
             marks.append(Mark("points", beside, values, palette[quantity], 3.8, 0.8, texts=texts))
         rows = estimates[estimates["quantity"] == quantity]
         places = np.array([names.index(name) + 0.16 for name in rows["condition"]])
         value, low, high = (scale * rows[name].to_numpy(float) for name in ("value", "lo", "hi"))
         marks += [intervals(places, low, high, True), Mark("points", places, value, INK, 3.5)]
-        x = Axis(limits=(-0.6, len(names) - 0.4), names=[*map(words.printable, names)])
+        x = Axis(limits=(-0.6, len(names) - 0.4), names=[*map(printable, names)])
         title, y = "Typical D", Axis(f"D ({unit})", log=True)
         if quantity != "D":
             label = words.verdict(quantity)

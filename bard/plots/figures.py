@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from bard.comparison import Comparison
-from bard.display import words
-from bard.ensemble.population import Population, check_result
+from bard.display import printable, words
+from bard.ensemble.population import Population
 from bard.ensemble.population import population as learn_population
 from bard.errors import BardError
 from bard.likelihood.steps import OK
@@ -14,7 +14,7 @@ from bard.plots.chart import Chart
 from bard.plots.paths import map_chart, stretches
 from bard.plots.pooled import EnsembleMsd
 from bard.plots.sheets import Row, Sheet, probability_chart, sheets
-from bard.result import Result
+from bard.result import Result, check_result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,7 +39,7 @@ def track_map(
     name = result.one_file(file)
     if (steps := result.files[name].steps) is None:
         raise BardError(_NO_TRACKS)
-    labels = result.table[by][result.table["file"] == name].reset_index(drop=True)
+    labels = result.table[by].iloc[result.rows_of(name)].reset_index(drop=True)
     return _draw(map_chart(result, steps.tracks, labels), ax, MAP_SIZE)
 
 
@@ -60,7 +60,7 @@ def track_sheet(
     from bard.plots.drawing import draw_panels
 
     row, sheet = _sheet(result, track_id, file, segments)
-    title, panels = f"Track {words.printable(row['track_id'])}: ", [[sheet.path], [sheet.timeline]]
+    title, panels = f"Track {printable(row['track_id'])}: ", [[sheet.path], [sheet.timeline]]
     if row["status"] == OK:
         title += words.verdict(row["verdict"]) + f" ({row['misfit']})" * bool(row["misfit"])
         model = model or row["best_model"]
@@ -120,10 +120,10 @@ def ensemble_msd(result: Result, ax: "Axes | None" = None) -> "Axes":
     """The MSD of all tracks, and of those with each verdict."""
     check_result(result, "plots.ensemble_msd")
     pooled = EnsembleMsd()
-    for name, verdicts in result.table.groupby("file", sort=False)["verdict"]:
-        if (steps := result.files[str(name)].steps) is None:
+    for _, file, rows in result.each_file():
+        if (steps := file.steps) is None:
             raise BardError(_NO_TRACKS)
-        pooled.add(steps.tracks, verdicts.to_numpy())
+        pooled.add(steps.tracks, result.table["verdict"].iloc[rows].to_numpy())
     if (chart := pooled.chart(result)) is None:
         raise BardError("no track moves, so there is no MSD to draw")
     return _draw(chart, ax)
@@ -177,7 +177,7 @@ def _sheet(
     if not isinstance(result, Result):
         raise BardError("a track's figures take what bard.analyze returns, and the track's id")
     name = result.file_of(track_id, file)
-    rows = result.table[result.table["file"] == name].reset_index(drop=True)
+    rows = result.table.iloc[result.rows_of(name)].reset_index(drop=True)
     rows = rows[rows["track_id"] == track_id]
     row: Any = rows.to_dict("records")[0]
     if ranked and row["status"] != OK:

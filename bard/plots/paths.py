@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bard.display import words
+from bard.display import printable, words
 from bard.display.palette import FAINT, INK, NOT_RANKED, colours
 from bard.plots.chart import Axis, Chart, Mark, spread_out
 from bard.result import Result
@@ -172,7 +172,7 @@ def map_note(paths: Paths, tracks: Tracks) -> str:
 def map_chart(result: Result, tracks: Tracks, labels: "pd.Series[Any]") -> Chart:
     """`labels` is a column of the table, indexed by the tracks' places in their file."""
     paths = map_paths(tracks, labels.index.to_numpy(), labels.notna().to_numpy(), _MOST_MAP_POINTS)
-    title = f"{words.printable(tracks.recordings[0].name)}, by {str(labels.name).replace('_', ' ')}"
+    title = f"{printable(tracks.recordings[0].name)}, by {str(labels.name).replace('_', ' ')}"
     shown = labels.fillna(NOT_RANKED).reindex(paths.members).to_numpy()
     lengths, palette = np.diff(paths.offsets), colours(result.model_priors)
     broken = np.insert(paths.points, paths.offsets[1:], np.nan, axis=1)

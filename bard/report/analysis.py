@@ -3,23 +3,22 @@
 import base64
 from collections.abc import Mapping
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 from bard.display import words
 from bard.ensemble.drift import Drift
-from bard.ensemble.population import Population, check_result
-from bard.errors import BardError
+from bard.ensemble.population import Population
 from bard.evidence.describe import SYMBOLS
 from bard.evidence.fit import default_workers
 from bard.plots.ensembles import segment_table
+from bard.priors import check_whole, check_workers
 from bard.report import closing, opening
 from bard.report.browser import Browser
 from bard.report.methods import methods
 from bard.report.page import render
 from bard.report.run import Run
 from bard.report.survey import rows_by_file
-from bard.result import Result
+from bard.result import Result, check_result
 from bard.storage import Stored
 
 SHEETS = 1100
@@ -72,8 +71,8 @@ def stored_report(stored: Stored, summary: Mapping[str, Any], workers: int | Non
 
 
 def page_of(run: Run, sheets: int, workers: int | None) -> str:
-    if not (isinstance(sheets, Integral) and sheets >= 0):
-        raise BardError(f"sheets must be a whole number, 0 or more, not {sheets!r}")
+    check_whole("sheets", sheets, 0)
+    check_workers(workers)
     result, survey, (headline, findings) = run.result, run.survey, opening.finding(run)
     browser = Browser(run, sheets, workers or default_workers())
     overall, switches, n_files = run.overall_charts(), run.segment_charts(), len(run.sources)
@@ -98,7 +97,7 @@ def page_of(run: Run, sheets: int, workers: int | None) -> str:
         is_single=survey.n_tracks == 1,
         lists_all=survey.n_tracks == len(result.table),
         has_tracks=run.has_tracks,
-        diffusion_unit=words.unit(f"{result.length_unit}²/{result.time_unit}"),
+        diffusion_unit=words.diffusion_unit(result.length_unit, result.time_unit),
         subsets=[*browser.subsets()],
         overlays={name: base64.b64encode(png).decode() for name, png in pictures.items() if png},
         n_movies=len(run.movies),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bard.display import words
+from bard.display import printable, words
 from bard.display.palette import NOT_RANKED, colours
 from bard.errors import BardError
 from bard.likelihood.steps import OK
@@ -66,8 +66,8 @@ class Browser:
         probabilities = table[[f"p_{name}" for name in result.model_priors]].to_numpy(float).T
         estimates, labels["is_limit"] = _of_best_model(result, table)
         about = {
-            "ids": [*map(words.printable, table["track_id"].tolist())],
-            "files": [*map(words.printable, self._names)],
+            "ids": [*map(printable, table["track_id"].tolist())],
+            "files": [*map(printable, self._names)],
             "verdicts": [{"label": words.verdict(k), "colour": v} for k, v in palette.items()],
             "models": [*_models(result)],
             "remarks": list(remark_texts),

@@ -1,6 +1,5 @@
 """The report's tables: what was read, the cameras, the priors, the population and the segments."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -11,7 +10,6 @@ from bard.display import words
 from bard.display.palette import colours
 from bard.ensemble.population import Population
 from bard.plots.ensembles import switching
-from bard.report.methods import SOURCES
 from bard.report.opening import not_ranked
 from bard.report.run import Run
 from bard.result import Result
@@ -48,7 +46,8 @@ def files(run: Run) -> Table:
 
 
 def _sourced(value: float | None, source: str) -> str:
-    return SOURCES[source] if value is None else f"{words.number(value)}, {SOURCES[source]}"
+    known = "" if value is None else f"{words.number(value)}, "
+    return known + words.SOURCES[source]
 
 
 def left_out(run: Run) -> Iterator[str]:
@@ -56,18 +55,14 @@ def left_out(run: Run) -> Iterator[str]:
         yield f"The first {_MOST_FILES:,} files are listed; summary.json has them all."
     yield from (f"{name} could not be analysed: {why}" for name, why in run.failed.items())
     rows: Counter[str] = Counter()
-    files_with = defaultdict(list)
     for source in run.sources:
         rows.update(source.recording.left_out)
-        for note in source.recording.notes:
-            files_with[note].append(source.recording.name)
     yield from (f"Left out: {words.count(n, 'row')}, {why}." for why, n in rows.items() if n)
     yield from not_ranked(run.survey)
     for why, count in run.population.left_out.items() if run.population else ():
         yield f"Not in the population: {words.count(count, 'track')}, {why}."
-    notes = sorted(files_with.items(), key=lambda item: -len(item[1]))
-    for note, names in notes[:_MOST_NOTES]:
-        where = names[0] if len(names) == 1 else words.count(len(names), "file")
+    notes = words.notes(source.recording for source in run.sources)
+    for where, note in notes[:_MOST_NOTES]:
         yield f"{where}: " * (len(run.sources) > 1) + note
     if rest := notes[_MOST_NOTES:]:
         yield f"See summary.json for {words.count(len(rest), 'more note')}."
@@ -100,15 +95,10 @@ def population(found: Population, result: Result) -> Table:
                 typical.append(
                     f"{each.label} {median} {each.unit}".rstrip() + f" ({low} to {high})"
                 )
-        shares = (share(*table.loc[model.name].to_numpy(float)) for table in tables)
+        shares = (words.share(*table.loc[model.name].to_numpy(float)) for table in tables)
         rows.append([words.verdict(model.name), *shares, "; ".join(typical) or "–"])
     header = ["Motion", *(f"Share {table.columns.name}" for table in tables), "Median parameters"]
     return Table(header, rows, list(colours(result.model_priors).values()))
-
-
-def share(value: float, low: float = math.nan, high: float = math.nan) -> str:
-    interval = f" ({low:.0%} to {high:.0%})" * bool(low <= high)
-    return "–" if math.isnan(value) else f"{value:.0%}{interval}"
 
 
 def segments(found: pd.DataFrame, result: Result) -> Table:

@@ -11,7 +11,7 @@ from bard.comparison import Comparison
 from bard.display import words
 from bard.errors import BardError
 from bard.plots.ensembles import condition_charts
-from bard.report.closing import Table, share
+from bard.report.closing import Table
 from bard.report.methods import software, tolerance
 from bard.report.page import render
 
@@ -29,7 +29,7 @@ def comparison_report(comparison: Comparison, summary: Mapping[str, Any] | None 
         (summary or {}).get(key, {}) for key in ("settings", "failed", "folders")
     )
     files, charts = comparison.files, condition_charts(comparison)
-    unit = words.unit(f"{comparison.length_unit}²/{comparison.time_unit}")
+    unit = words.diffusion_unit(comparison.length_unit, comparison.time_unit)
     titles = {name: f"D ({unit})" if name == "D" else words.verdict(name) for name in charts}
     return render(
         "comparison.html",
@@ -73,14 +73,17 @@ def _conditions(comparison: Comparison, titles: Mapping[str, str]) -> Iterator[l
     for name, rows in comparison.conditions.groupby("condition", sort=False):
         by_quantity = rows.set_index("quantity")[["value", "lo", "hi"]].reindex(list(titles))
         cells = [
-            _with_interval(*row) if q == "D" else share(*row) for q, row in by_quantity.iterrows()
+            _with_interval(*row) if q == "D" else words.share(*row)
+            for q, row in by_quantity.iterrows()
         ]
         yield [str(name), f"{rows['n_files'].max():,}", *cells]
 
 
 def _files(files: pd.DataFrame, titles: Mapping[str, str]) -> Iterator[list[str]]:
     for row in files.to_dict("records"):
-        cells = [words.number(row[name]) if name == "D" else share(row[name]) for name in titles]
+        cells = [
+            words.number(row[name]) if name == "D" else words.share(row[name]) for name in titles
+        ]
         yield [str(row["file"]), str(row["condition"]), f"{row['n_tracks']:,}", *cells]
 
 

@@ -5,18 +5,12 @@ from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 
 from bard.display import words
+from bard.ensemble.drift import SUBTRACTED
 from bard.models import BUILT_IN, Model
 from bard.ranking import DECISIVE
-from bard.report.opening import UNITS
 from bard.report.run import Run
 from bard.tracks import SECOND
 
-SOURCES = {
-    "stated": "stated",
-    "learned": "learned from the tracks",
-    "assumed": "assumed",
-    "free": "fitted track by track",
-}
 _MODELS = {
     "immobile": "no motion",
     "brownian": "Brownian motion",
@@ -74,7 +68,7 @@ def _data(run: Run) -> Iterator[str]:
 
 def _drift(run: Run) -> Iterator[str]:
     notes = (note for source in run.sources for note in source.recording.notes)
-    if n_removed := sum(note.startswith("Common drift of") for note in notes):
+    if n_removed := sum(note.startswith(SUBTRACTED) for note in notes):
         yield (
             f"In {words.count(n_removed, 'file')}, common drift was estimated for each track from "
             "the other tracks, and subtracted."
@@ -117,7 +111,7 @@ def _ranking(run: Run) -> Iterator[str]:
 
 def _camera(run: Run) -> Iterator[str]:
     result, cameras = run.result, [source.camera for source in run.sources]
-    length, time = (UNITS.get(unit, unit) for unit in (result.length_unit, result.time_unit))
+    length, time = (words.UNITS.get(unit, unit) for unit in (result.length_unit, result.time_unit))
     errors = _by_source(((each.sigma_source, each.localization_error) for each in cameras), length)
     exposures = _by_source(((each.exposure_source, each.exposure) for each in cameras), time)
     yield f"The localisation error per axis was {errors}, and the exposure was {exposures}."
@@ -137,7 +131,9 @@ def _by_source(per_file: Iterable[tuple[str, float | None]], unit: str) -> str:
     parts = []
     for source, values in groups.items():
         known = [value for value in values if value is not None]
-        text = f"{_amount(known, unit)} ({SOURCES[source]})" if known else SOURCES[source]
+        text = (
+            f"{_amount(known, unit)} ({words.SOURCES[source]})" if known else words.SOURCES[source]
+        )
         parts.append(text + f" in {words.count(len(values), 'file')}" * (len(groups) > 1))
     return words.listed(parts)
 

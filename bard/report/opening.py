@@ -6,14 +6,14 @@ from typing import Any
 import pandas as pd
 
 from bard.display import words
+from bard.ensemble.drift import ON_REQUEST
 from bard.likelihood.steps import OK
+from bard.movies import UNRELIABLE_LINKS
 from bard.plots.ensembles import switching
 from bard.ranking import DECISIVE, NONE_FITS, UNDECIDED
 from bard.report.run import Run
 from bard.report.survey import Survey
-from bard.tracks import FILE_UNIT, FRAME, MICROMETRE, PIXEL, SECOND
-
-UNITS = {PIXEL: "pixels", FRAME: "frames", FILE_UNIT: "file units"}
+from bard.tracks import MICROMETRE, SECOND
 
 _MOST, _SURELY_PRESENT = 0.5, 0.02
 
@@ -97,11 +97,9 @@ def warnings(run: Run) -> Iterator[str]:
     if drifting := {name: each for name, each in run.drift.items() if each.detected}:
         name, first = next(iter(drifting.items()))
         where = f"In {len(drifting):,} of the files, such as {name}: " * (len(run.sources) > 1)
-        yield where + first.finding.replace(
-            "with subtract_drift=True", "on request (--subtract-drift)"
-        )
+        yield where + first.finding.replace(ON_REQUEST, "on request (--subtract-drift)")
     notes = (note for source in run.sources for note in source.recording.notes)
-    if unreliable := [note for note in notes if "links are unreliable" in note]:
+    if unreliable := [note for note in notes if note.startswith(UNRELIABLE_LINKS)]:
         where = f"In {len(unreliable):,} of the files, as in this one: " * (len(run.sources) > 1)
         yield where + unreliable[0]
 
@@ -128,9 +126,10 @@ def limits(run: Run) -> Iterator[str]:
         yield "The points of an MSD curve are taken as independent, so probabilities are too sure."
     units = {"pixel size": result.length_unit, "frame interval": result.time_unit}
     if unknown := {name: unit for name, unit in units.items() if unit not in (MICROMETRE, SECOND)}:
+        used = dict.fromkeys(words.UNITS.get(unit, unit) for unit in units.values())
         yield (
             f"Without the {words.listed(unknown)}, the numbers are not calibrated: they are in "
-            f"{words.listed(dict.fromkeys(UNITS.get(unit, unit) for unit in units.values()))}."
+            f"{words.listed(used)}."
         )
     yield "Probabilities compare only the models that were tried. Another may fit better."
 

@@ -15,8 +15,6 @@ from bard.result import Result
 from bard.storage import Stored
 from bard.storage.parts import SEGMENTS_TABLE, SENSITIVITY_TABLE
 
-_FEWEST_FOR_POPULATION = 20
-
 
 @dataclass(frozen=True, eq=False)
 class Run:
@@ -48,8 +46,8 @@ class Run:
         for columns in rows():
             survey.add(result.files[columns["file"][0]], columns)
         listed = survey.listed(rows())
-        if population and population.n_tracks < _FEWEST_FOR_POPULATION:
-            population = None  # It would be little more than its prior.
+        if population and not population.is_informative:
+            population = None
         split = survey.split(segments, listed)
         return cls(replace(result, table=listed), survey, split, population, **more)
 

@@ -16,7 +16,8 @@ from bard.plots.ensembles import switching
 from bard.plots.paths import is_split
 from bard.plots.pooled import EnsembleMsd
 from bard.result import AnalysedFile, Result
-from bard.storage.sheets import Columns, columns_of
+from bard.storage.parts import RANKING_TABLE, by_file
+from bard.storage.sheets import Columns
 from bard.storage.stored import joined
 from bard.tracks import Recording
 
@@ -130,6 +131,4 @@ class Survey:
 
 
 def rows_by_file(result: Result) -> Iterator[Columns]:
-    columns = columns_of(result.table)
-    for rows in result.table.groupby("file", sort=False).indices.values():
-        yield {name: values[rows] for name, values in columns.items()}
+    return (entry.tables[RANKING_TABLE] for entry in by_file(result))

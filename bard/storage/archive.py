@@ -1,8 +1,14 @@
 """Zip files of JSON, arrays and tables. Nothing in one is pickled or run."""
 
 import json
+import os
 import zipfile
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -63,6 +69,22 @@ class Archive(zipfile.ZipFile):
             np.lib.format.write_array_header_1_0(stream, header)
             for row in rows:
                 stream.write(row.astype(dtype, copy=False).tobytes())
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Archive]:
+    """A part may hold a thousand files, so its list of members is not read again for each."""
+    with path.open("rb") as stream:
+        status = os.fstat(stream.fileno())
+        archive = copy(_listed(path, status.st_size, status.st_mtime_ns))
+        archive.fp = stream
+        yield archive
+
+
+@lru_cache(maxsize=1)
+def _listed(path: Path, *_version: int) -> Archive:
+    with path.open("rb") as stream:
+        return Archive(stream)
 
 
 def plain(value: Any) -> Any:

@@ -95,9 +95,9 @@ def new_name() -> str:
 
 def by_file(result: Result) -> Iterator[Entry]:
     columns = columns_of(result.table)
-    rows = result.table.groupby("file").indices if len(result.files) > 1 else None
-    for name, file in result.files.items():
-        own = slice(None) if rows is None else rows.get(name, [])
+    for _, file, rows in result.each_file():
+        # A slice spares a copy of the table.
+        own = slice(rows[0], rows[-1] + 1) if (np.diff(rows) == 1).all() else rows
         ranking = {heading: values[own] for heading, values in columns.items()}
         yield Entry(file, {RANKING_TABLE: ranking}, {})
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bard.readers.files import POSITIONS, RANKING, SUMMARY, checksum, written_by_bard
-from bard.result import Result
+from bard.result import Result, check_result
 from bard.storage import parts
 from bard.storage.archive import Archive, plain
 from bard.storage.folders import PARTS, PathLike, check_folder, durable, encoded, staging
@@ -44,6 +44,7 @@ def save_result(
     Args:
         settings: Anything else that summary.json should record of how the analysis was run.
     """
+    check_result(result, "save_result")
     folder = Path(folder).expanduser()
     check_folder(folder)
     has_tracks = next(iter(result.files.values())).steps is not None

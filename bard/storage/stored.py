@@ -18,7 +18,7 @@ from bard.models import Model, find_models
 from bard.readers.files import SUMMARY
 from bard.result import AnalysedFile, Result
 from bard.storage import parts, records
-from bard.storage.archive import Archive
+from bard.storage.archive import Archive, reading
 from bard.storage.folders import PARTS, PathLike
 from bard.storage.parts import RANKING_TABLE, Entry, Kind
 from bard.storage.sheets import Columns
@@ -73,7 +73,7 @@ class Stored(Mapping[str, AnalysedFile]):
     @contextmanager
     def _opened(self, name: str) -> Iterator[tuple[Archive, int]]:
         part, place = self.addresses[name]
-        with parts.explaining_damage(self.path(part)), Archive(self.path(part)) as archive:
+        with parts.explaining_damage(self.path(part)), reading(self.path(part)) as archive:
             yield archive, place
 
     @cached_property
@@ -97,7 +97,7 @@ class Stored(Mapping[str, AnalysedFile]):
     def each(self, read: Callable[[Archive, int, str], _Out]) -> Iterator[_Out]:
         """`read(part, place, name)` for each file in turn."""
         for part, names in groupby(self, lambda name: self.addresses[name].part):
-            with parts.explaining_damage(self.path(part)), Archive(self.path(part)) as archive:
+            with parts.explaining_damage(self.path(part)), reading(self.path(part)) as archive:
                 yield from (read(archive, self.addresses[name].place, name) for name in names)
 
     def rows(self, table: str = RANKING_TABLE) -> Iterator[Columns]:

@@ -80,3 +80,32 @@ def test_bad_input_names_its_cause():
     ]:
         with pytest.raises(bard.BardError, match=cause):
             bard.compare(conditions, **options)
+
+
+def test_a_file_that_is_given_twice_is_named():
+    a, b, c = cells([40, 60, 80])
+    caveats = bard.compare({"x": [a, a, b], "y": [b, c]}, models=MODELS).caveats
+    across, within = (each for each in caveats if "the same tracks" in each)
+    assert " in y holds the same tracks as " in across and "more file" not in across
+    assert within.startswith("x: ")
+
+
+def test_each_condition_loses_molecules_at_its_own_frame_interval():
+    def half_still(interval):
+        return as_one_file(
+            [bard.simulate(name, 100, 20, frame_interval=interval) for name in MODELS]
+        )
+
+    conditions = {"quick": half_still(0.01), "slow": half_still(0.3)}
+    comparison = bard.compare(conditions, focal_depth=0.4, models=MODELS)
+    for name, interval in [("quick", 0.01), ("slow", 0.3)]:
+        rng = np.random.default_rng(0)
+        ends = rng.uniform(-0.2, 0.2, 10**5) + rng.normal(0, np.sqrt(0.2 * interval), 10**5)
+        moving = comparison.populations[name].fractions_of_molecules["fraction"]["brownian"]
+        assert moving == pytest.approx(1 / (1 + np.mean(np.abs(ends) < 0.2)), abs=0.02)
+    assert "different frame intervals" in comparison.caveats[0]
+
+
+def test_one_model_has_no_fraction_to_bound():
+    conditions = {"a": cells([1, 2]), "b": cells([3, 4])}
+    assert bard.compare(conditions, models="immobile").findings[0].endswith("between files.")

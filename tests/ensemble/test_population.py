@@ -196,3 +196,8 @@ def test_real_files(real_data):
     assert "nearly Brownian" in repr(beads)
     assert sox2.peaks["D"].min() < 0.4 < 2 < sox2.peaks["D"].max()
     assert nls.peaks.query("D > 2")["fraction"].sum() > 0.6
+
+
+def test_no_D_is_claimed_where_nothing_may_move():
+    population = bard.population(bard.analyze(bard.simulate("immobile", 30, 30)))
+    assert not any("µm²/s" in finding for finding in population.findings)

@@ -31,7 +31,9 @@ def compare(
             control=a.csv b.csv drug=c.csv d.csv.
         out: The folder for the comparison, with each condition's own results in a folder inside.
     """
-    sources = _by_condition([*conditions, *ranking.stray_inputs])
+    if conditions and ranking.stray_inputs:  # Their order is lost, and it decides the conditions.
+        raise BardError(f"{ranking.stray_inputs[0]} follows --models: put the conditions first")
+    sources = _by_condition(conditions or ranking.stray_inputs)
     folder, job = values.path("--out", out), job_of(reading, ranking, findings, movies)
 
     from bard import storage
@@ -47,6 +49,9 @@ def compare(
         with naming(name):
             batches[name], stored = run.analyse(inputs, folder / folders[name])
         groups[name] = Design(stored.models, *stored.kind[:3]), stored
+    read = [each.path for batch in batches.values() for each in batch.inputs]
+    for results in (folder, *(batch.folder for batch in batches.values())):
+        storage.check_folder(results, read)
     with showing_progress(None, "Learning the populations"):
         inferences = infer_together(groups, findings.tolerance, findings.seed, computing.workers)
     for name, (_, stored) in groups.items():
@@ -58,6 +63,9 @@ def compare(
         for file, why in batch.failures.items()
     }
     terminal.show(_summary(comparison, run.publish_comparison(comparison, folder, folders, failed)))
+    earlier = {path.parent.name for path in folder.glob("[0-9]*-*/summary.json")}
+    if earlier := earlier - set(folders.values()):
+        terminal.tell(f"Not part of this comparison, and kept: {', '.join(sorted(earlier))}")
     return SOME_FAILED if failed else 0
 
 
@@ -84,9 +92,10 @@ def _by_condition(words: Sequence[str]) -> dict[str, list[str]]:
 
 def _summary(comparison: "Comparison", written: Sequence[Path]) -> Iterator[str]:
     from bard.cli.summary import where_results_are
+    from bard.display import words
     from bard.ensemble.conditions import DIFFUSION
 
-    unit = f" {comparison.length_unit}²/{comparison.time_unit}"
+    unit = f" {words.diffusion_unit(comparison.length_unit, comparison.time_unit)}"
     for name, rows in comparison.conditions.groupby("condition", sort=False):
         n_tracks = comparison.populations[str(name)].n_tracks
         yield f"{name}: {n_tracks:,} tracks in {rows['n_files'].iloc[0]:,} file(s)"

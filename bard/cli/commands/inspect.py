@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from bard.cli import terminal, values
+from bard.display import printable
 from bard.errors import BardError
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def inspect(
             continue
         records += found
         for facts in [] if json else found:
-            print("\n".join(map(terminal.printable, _lines(facts))), flush=True)
+            print("\n".join(map(printable, _lines(facts))), flush=True)
     if json:
         print(json_module.dumps(records, indent=2))
     if len(files) == 1 and failures:

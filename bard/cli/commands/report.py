@@ -30,14 +30,14 @@ def report(
         workers: The number of threads. All cores by default.
     """
     from bard import storage
+    from bard.priors import check_workers
     from bard.report.page import save_report
     from bard.storage.folders import REPORT
 
     path, formats = values.path("DIR", folder), list(dict.fromkeys(figures or []))
     if track and not formats:
         raise BardError("--track chooses a figure: add --figures svg, pdf or png")
-    if workers is not None and workers < 1:
-        raise BardError(f"workers must be a whole number, 1 or more, not {workers}")
+    check_workers(workers)
     summary = storage.read_summary(path)
     storage.check_folder(path, names=[REPORT])
     with terminal.writing_files(), storage.amending(path) as stage:

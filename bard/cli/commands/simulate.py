@@ -115,7 +115,7 @@ def simulate(
         storage.save_table(storage.labelled_positions(tracks).drop(columns="file"), path)
     counts = f"{len(tracks):,} {model} track(s), {len(tracks.t):,} points"
     places = " and ".join(map(str, paths))
-    print(terminal.printable(f"Wrote {counts}, in µm and s, to {places}"))
+    terminal.show([f"Wrote {counts}, in µm and s, to {places}"])
 
 
 def _save_movie(scene: "Scene", path: Path) -> None:
