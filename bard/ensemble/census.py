@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bard.errors import BardError
-from bard.likelihood.steps import NO_MOVEMENT, Steps
+from bard.likelihood.steps import FEWEST_STEPS, NO_MOVEMENT, Steps
 from bard.result import AnalysedFile
 from bard.tracks import Floats, Integers
 
@@ -41,6 +41,8 @@ class Census:
     """By file, the tracks that count. Files with none are left out."""
     left_out: dict[str, int]
     """By reason."""
+    n_long: int
+    """Of the tracks that count, those that are long enough to rank."""
     time_by_interval: dict[float, float]
     """The time that was tracked, by frame interval."""
     fingerprints: dict[str, int]
@@ -78,7 +80,7 @@ def take_census(files: Iterable[tuple[str, AnalysedFile]]) -> Census:
     counts: dict[str, int] = {}
     left_out: Counter[str] = Counter()
     times: dict[float, float] = defaultdict(float)
-    fingerprints = {}
+    fingerprints, n_long = {}, 0
     intervals, variances, durations, squares, n_steps = [], [], [], [], 0
     for name, file in files:
         left_out += {reason: int(which.sum()) for reason, which in _reasons(file).items()}
@@ -87,6 +89,7 @@ def take_census(files: Iterable[tuple[str, AnalysedFile]]) -> Census:
             continue
         counts[name], dim = len(members), steps.tracks.dim
         n_steps += int(steps.n_steps[members].sum())
+        n_long += int((steps.n_steps[members] >= FEWEST_STEPS).sum())
         intervals.append(steps.frame_interval)
         durations.append(steps.spans[members] * steps.frame_interval)
         squares.append(steps.mean_squared_steps[members])
@@ -105,7 +108,7 @@ def take_census(files: Iterable[tuple[str, AnalysedFile]]) -> Census:
         log_variance = math.log(max(float(np.median(variances)), math.exp(least - 12.0)))
     faintest = small + math.log(min(4 / math.sqrt(n_steps), 0.2))
     scales = Scales(dim, interval, duration, (least, small, greatest), log_variance, faintest)
-    return Census(scales, counts, dict(left_out), dict(times), fingerprints)
+    return Census(scales, counts, dict(left_out), n_long, dict(times), fingerprints)
 
 
 def repeated(fingerprints: Iterable[tuple[str, int]]) -> list[tuple[str, str]]:

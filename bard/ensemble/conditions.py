@@ -43,7 +43,9 @@ class Condition(NamedTuple):
         products = inference.totals.products - np.outer(scores, scores) / n_tracks
         from_sampling = np.einsum("qi,ij,qj->q", response, products, response) / TRUST
         by_file = centre + (n_tracks * own - scores) @ response.T
-        return cls(names, counts, by_file, (draws.var(axis=0) - from_sampling).clip(min=0))
+        shared = (draws.var(axis=0) - from_sampling).clip(min=0)
+        shared[: len(models)] += 0.25 * inference.unsettled  # The most that a fraction can vary.
+        return cls(names, counts, by_file, shared)
 
     @property
     def mean(self) -> Floats:

@@ -77,6 +77,16 @@ def caveats(inference: Inference, fractions: pd.DataFrame) -> Iterator[str]:
     if census.n_tracks < FEWEST_TRACKS:
         yield "There are too few tracks to say much about a population."
         return
+    if census.n_long < FEWEST_TRACKS <= census.n_tracks - census.n_long:
+        yield (
+            "Hardly any track has four points, too few to tell motion from localisation error: "
+            "unless that is stated, D may lie well outside its interval."
+        )
+    if inference.unsettled.any():
+        yield (
+            "Most tracks are so short that quite different mixtures fit about equally well. The "
+            "intervals of D hold only for the mixture that is given."
+        )
     names, widths = list(fractions.index), (fractions["hi"] - fractions["lo"]).to_numpy()
     for first, second in combinations(range(len(names)), 2):
         pair = draws[:, [first, second]]

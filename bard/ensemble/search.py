@@ -9,12 +9,15 @@ import numpy as np
 
 from bard.ensemble.hierarchy import Hierarchy
 from bard.ensemble.scores import Guess, Piece, Totals
+from bard.models import BROWNIAN
 from bard.tracks import Floats
 
 _MOST_PASSES = 30
 _SETTLED, _ROUGHLY = 0.3, 1.0  # The gain in log probability that is not worth another pass.
 _LARGEST_ERROR_STEP = 0.7
 _NEWTON_STEPS = 12
+_PURE = 0.99
+_CLEARLY = 10.0  # In logs. The lattice alone can favour a mode by over half of this.
 
 
 def totals_of(guess: Guess, pieces: Sequence[Piece], pool: Executor) -> Totals:
@@ -31,6 +34,29 @@ def most_probable(
     guess, _ = climb(guess, support, lambda guess: totals_of(guess, few, pool), _ROUGHLY)
     guess = replace(guess, hierarchy=hierarchy)
     return climb(guess, support, lambda guess: totals_of(guess, pieces, pool))[0]
+
+
+def from_brownian_too(
+    found: Guess, pieces: Sequence[Piece], pool: Executor
+) -> tuple[Guess, list[Guess]]:
+    """The simpler of two searches' ends, unless `found` fits clearly better; and its rivals.
+
+    On very short tracks, error and drift or a wall can mimic diffusion, so there are several modes.
+    """
+
+    def evaluate(guess: Guess) -> Totals:
+        return totals_of(guess, pieces, pool)
+
+    kinds, none = found.hierarchy.kinds, np.zeros_like(found.coefficients)
+    is_brownian = kinds.family == kinds.models.index(BROWNIAN)
+    weights = _PURE * is_brownian + (1 - _PURE) * kinds.support / kinds.support.sum()
+    pure = climb(Guess(found.hierarchy, weights, none), np.empty(0), evaluate)
+    ends = [pure, climb(pure[0], kinds.support, evaluate), (found, evaluate(found))]
+    heights = [at.log_likelihood - 0.5 * end.coefficients @ end.coefficients for end, at in ends]
+    rivals = [
+        end for (end, _), own in zip(ends, heights, strict=True) if own > max(heights) - _CLEARLY
+    ]
+    return (ends[1][0] if ends[1][0] in rivals else found), rivals
 
 
 def climb(

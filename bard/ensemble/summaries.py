@@ -40,6 +40,12 @@ def fraction_table(draws: Floats, names: list[str], of: str) -> pd.DataFrame:
     return pd.DataFrame(columns, pd.Index(names, name="model")).rename_axis(columns=of)
 
 
+def widened(table: pd.DataFrame, unsettled: np.ndarray) -> pd.DataFrame:
+    """The unsettled models may have any part of what the others leave."""
+    left = 1 - table["lo"][~unsettled].sum()
+    return table.assign(lo=table["lo"].mask(unsettled, 0.0), hi=table["hi"].mask(unsettled, left))
+
+
 def time_spent(inference: Inference, rng: np.random.Generator) -> Floats:
     """Per draw, model and D: the share of all tracked time."""
     in_label, totals = inference.kinds.in_label, inference.totals

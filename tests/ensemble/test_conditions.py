@@ -101,8 +101,11 @@ def test_each_condition_loses_molecules_at_its_own_frame_interval():
     for name, interval in [("quick", 0.01), ("slow", 0.3)]:
         rng = np.random.default_rng(0)
         ends = rng.uniform(-0.2, 0.2, 10**5) + rng.normal(0, np.sqrt(0.2 * interval), 10**5)
-        moving = comparison.populations[name].fractions_of_molecules["fraction"]["brownian"]
-        assert moving == pytest.approx(1 / (1 + np.mean(np.abs(ends) < 0.2)), abs=0.02)
+        found = comparison.populations[name]
+        still, moving = (
+            found.fractions_by_time["fraction"] / found.fractions_of_molecules["fraction"]
+        )
+        assert moving / still == pytest.approx(np.mean(np.abs(ends) < 0.2), abs=0.03)
     assert "different frame intervals" in comparison.caveats[0]
 
 

@@ -201,3 +201,25 @@ def test_real_files(real_data):
 def test_no_D_is_claimed_where_nothing_may_move():
     population = bard.population(bard.analyze(bard.simulate("immobile", 30, 30)))
     assert not any("µm²/s" in finding for finding in population.findings)
+
+
+@pytest.mark.parametrize(
+    ("n_points", "n_longer", "error"), [(3, 0, None), (3, 0, 0.02), (2, 0, 0.02), (3, 25, None)]
+)
+def test_very_short_brownian_tracks_are_not_taken_for_another_kind(n_points, n_longer, error):
+    tracks = bard.simulate("brownian", 3000, np.where(np.arange(3000) < n_longer, 20, n_points))
+    population = bard.population(bard.analyze(tracks, localization_error=error))
+    assert population.fractions["fraction"]["brownian"] > 0.8
+    assert ("Hardly any track" in " ".join(population.caveats)) == (not n_longer)
+
+
+def test_very_short_tracks_of_another_kind_are_not_taken_for_brownian():
+    tracks = bard.simulate("directed", 3000, np.where(np.arange(3000) < 300, 10, 3), speed=3.0)
+    assert bard.population(bard.analyze(tracks)).fractions["lo"]["directed"] > 0.8
+
+
+def test_intervals_open_where_short_tracks_fit_several_mixtures():
+    population = bard.population(bard.analyze(bard.simulate("confined", 3000, 3)))
+    assert population.fractions["hi"]["confined"] > 0.95
+    assert population.fractions["hi"]["immobile"] < 0.1
+    assert "different mixtures" in " ".join(population.caveats)
