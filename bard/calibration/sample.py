@@ -1,6 +1,5 @@
 """The stretches of track that a camera is learned from."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -58,19 +57,7 @@ def _pieces(steps: Steps, usable: Integers, most: int, most_steps: float) -> Sam
     chosen = np.sort(chosen[: np.searchsorted(np.cumsum(lengths[chosen]), most_steps) + 1])
     owner = owner[chosen]
     starts = tracks.offsets[usable[owner]] + number[chosen] * (n_points // counts)[owner]
-    rows, offsets = gather_ranges(starts, lengths[chosen])
-    sample = replace(
-        tracks,
-        positions=tracks.positions[rows],
-        t=tracks.t[rows],
-        frame=tracks.frame[rows],
-        offsets=offsets,
-        track_id=np.arange(len(chosen)),
-        recording_index=np.zeros(len(chosen), dtype=np.int64),
-        precision=None,
-    )
-    # The weights keep the whole file's scale, and so does sigma.
-    cut = replace(Steps.of(sample), variances=steps.variances[rows if len(steps.variances) else []])
+    cut = steps.pieces(starts, lengths[chosen])
     members = np.flatnonzero(cut.status == OK)
     members = members[np.lexsort((cut.n_steps[members], cut.is_plain[members]))]
     is_complete = len(chosen) == len(number) and counts.max() < most

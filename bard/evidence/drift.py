@@ -18,14 +18,17 @@ from bard.compiled.lanes import (
     store,
 )
 from bard.compiled.special import log_direction_average, log_normal_tail
+from bard.evidence import inner, rule
 from bard.evidence import job as at
-from bard.evidence import rule
 from bard.evidence.integrand import emit, log_density
 from bard.evidence.job import SPEED_LEVEL, Job, Work
+from bard.evidence.rule import Standard
 from bard.likelihood import msd_curve
 
 _REACH_SQUARED = 18.0  # In SDs: how far the first window reaches.
 _SADDLE_STEPS = 5
+_NODES, _BEND = 14, 1.5
+_SCALE_NODES = 2.5  # The log of about how many share a ratio's weight.
 
 
 @helper
@@ -68,7 +71,15 @@ def over_speed(
     if job.conjugate:  # Against its upper limit the speed pushes the scale, as a power law.
         steepest = prior.high - 4.5 / job.gamma_shape - 4.5 / math.sqrt(job.gamma_shape)
         low = if_less(most, estimate, at_least(low, steepest), low)
-    n = rule.open_windows(work, SPEED_LEVEL, low, high, prior.low, prior.high)
+    begin, peak, end = job.speed_bulk[0], job.speed_bulk[1], job.speed_bulk[2]
+    if begin < end:
+        low, high = (
+            at_least(low, at_most(high, peak) + (begin - peak)),
+            at_most(high, at_least(low, peak) + (end - peak)),
+        )
+    inner.open_windows(work, SPEED_LEVEL, low, high, prior.low, prior.high)
+    n, standard = _NODES, Standard(_NODES, rule.IN_BULK, _BEND / job.effort**2)
+    crowding = 0.0 if job.conjugate else _SCALE_NODES
     fixed = prior.low == prior.high
 
     first_particle, zero, result = job.n_particles, spread(0.0), spread(0.0)
@@ -76,8 +87,8 @@ def over_speed(
     log_rate, inverse_root = log(rate), 1.0 / sqrt(rate)
     for _ in range(rule.MOST_PASSES):
         job.n_particles = first_particle
-        low = spread(prior.low) if fixed else load(work.windows, (SPEED_LEVEL, rule.LOW))
-        cell = zero if fixed else (load(work.windows, (SPEED_LEVEL, rule.HIGH)) - low) / n
+        low = spread(prior.low) if fixed else load(work.windows, (SPEED_LEVEL, inner.LOW))
+        cell = zero if fixed else (load(work.windows, (SPEED_LEVEL, inner.HIGH)) - low) / n
         log_cell = zero if fixed else log(cell)
         for i in range(1 if fixed else n):
             variable = low + (i + 0.5) * cell
@@ -101,15 +112,15 @@ def over_speed(
                 if not job.isotropic:
                     value += _anisotropy(job, work, drift, drift * estimate)
             value += log_density(prior, variable)
-            store(work.values, rule.level_start(SPEED_LEVEL) + i * WIDTH, value)
+            store(work.values, inner.level_start(SPEED_LEVEL) + i * WIDTH, value)
             log_speed = speed_part[0] + variable + reference
             speed_part = (log_speed, speed_part[1], speed_part[2], speed_part[3])
             emit(job, work, outside + log_cell + value, scale_part, speed_part)
             result = value
         if fixed:
             break
-        n = rule.review_lanes(work.values, work.windows, SPEED_LEVEL, n, job.effort)
-        result = load(work.windows, (SPEED_LEVEL, rule.SUM)) + log_cell
+        n = inner.review(job, work, SPEED_LEVEL, n, outside + log_cell + crowding, standard)
+        result = load(work.windows, (SPEED_LEVEL, inner.SUM)) + log_cell
         if n == 0:
             break
     return result

@@ -62,7 +62,7 @@ def fit(
     advance: Callable[[float], None] | None = None,
 ) -> list[Fit]:
     """Integrate each plan for each member. A track's result does not depend on its batch."""
-    fits = [_empty(plan, len(members), request) for plan in plans]
+    fits = [empty_fit(plan, len(members), request) for plan in plans]
 
     # A small file has many tiny batches, and preparing each would cost more than integrating it.
     prepared = {}
@@ -71,7 +71,7 @@ def fit(
 
     def run(task: tuple[Integers, Plan, Grid, Fit]) -> int:
         rows, plan, grid, out = task
-        marginals = _room_for_marginals(len(rows), out.parameters, request)
+        marginals = room_for_marginals(len(rows), out.parameters, request)
         readouts = plan.readouts(out.parameters, data.sampling.dim)
         tables, matrices = _tables(data, members[rows], grid)
         if prepared:
@@ -111,11 +111,11 @@ def _possible(plan: Plan) -> bool:
     return plan.moves or plan.sigma != ZERO
 
 
-def _empty(plan: Plan, count: int, request: Request) -> Fit:
+def empty_fit(plan: Plan, count: int, request: Request) -> Fit:
     names = plan.free_parameters if request.parameters is None else request.parameters
     kept = np.empty((0, 0))
     if request.from_marginals:
-        kept = request.from_marginals(_room_for_marginals(0, names, request))
+        kept = request.from_marginals(room_for_marginals(0, names, request))
     return Fit(
         names,
         np.full(count, -np.inf),
@@ -125,7 +125,7 @@ def _empty(plan: Plan, count: int, request: Request) -> Fit:
     )
 
 
-def _room_for_marginals(count: int, names: tuple[str, ...], request: Request) -> Floats:
+def room_for_marginals(count: int, names: tuple[str, ...], request: Request) -> Floats:
     bins = _BINS * int(request.effort) ** 2
     return np.zeros((count if request.from_marginals else 1, len(names), MIXTURE_FIELDS, bins))
 

@@ -3,7 +3,7 @@
 import math
 
 from bard.compiled import inlined
-from bard.compiled.lanes import WIDTH, Lanes, at_least, exp, load, log, spread, store
+from bard.compiled.lanes import WIDTH, Lanes, at_least, clip, exp, load, log, spread, store
 from bard.evidence import job as at
 from bard.evidence.job import Job, Work
 from bard.likelihood import exact, msd_curve
@@ -20,6 +20,19 @@ def log_density(prior: Job, log_value: Lanes) -> Lanes:
         if prior.inverse_square != 0:
             result += prior.inverse_square / (value * value)
     return result
+
+
+@inlined
+def _slopes(prior: Job, log_value: Lanes, power: float) -> tuple[Lanes, Lanes]:
+    """`log_density`'s slope and stiffness along x, where the log value goes as `power` x."""
+    slope, stiffness = 2 * prior.log_squared * log_value + prior.log, spread(-2 * prior.log_squared)
+    if prior.linear != 0 or prior.square != 0 or prior.inverse_square != 0:
+        value = exp(clip(log_value, -300.0, 300.0))
+        linear, square = prior.linear * value, prior.square * value * value
+        inverse = prior.inverse_square / (value * value)
+        slope += linear + 2.0 * (square - inverse)
+        stiffness -= linear + 4.0 * (square + inverse)
+    return power * slope, power * power * stiffness
 
 
 @inlined
@@ -101,6 +114,27 @@ def at_scale(job: Job, work: Work, scale: Lanes) -> Lanes:
             load(node, at.DATA_BY_CURVE) - 0.5 * size * load(node, at.CURVE_SQUARED)
         )
     return result - 0.5 * (job.n_data * scale + load(node, at.QUADRATIC) / size)
+
+
+@inlined
+def scale_slopes(job: Job, work: Work, scale: Lanes) -> tuple[Lanes, Lanes]:
+    """The derivative of `at_scale`, and minus its second derivative."""
+    node, size = work.node, exp(scale)
+    signal = scale + load(node, at.LOG_SIGNAL_SHARE)
+    slope, stiffness = _slopes(job.sigma, 0.5 * (scale + load(node, at.LOG_NOISE_SHARE)), 0.5)
+    if not job.relative:
+        own = _slopes(job.amplitude, signal + job.amplitude_offset, 1.0)
+        slope, stiffness = slope + own[0], stiffness + own[1]
+    if job.has_size_prior:
+        offset = job.coordinate + job.log_size_coefficient - job.log_unit
+        own = _slopes(job.size, 0.5 * (signal + offset), 0.5)
+        slope, stiffness = slope + own[0], stiffness + own[1]
+    if job.uses_msd:
+        by_data = size * load(node, at.DATA_BY_CURVE)
+        squared = size * size * load(node, at.CURVE_SQUARED)
+        return slope + by_data - squared, stiffness + 2.0 * squared - by_data
+    misfit = 0.5 * load(node, at.QUADRATIC) / size
+    return slope + misfit - 0.5 * job.n_data, stiffness + misfit
 
 
 @inlined

@@ -8,10 +8,11 @@ from bard.compiled import jit
 from bard.compiled.lanes import WIDTH
 from bard.evidence import job as at
 from bard.evidence import marginals
+from bard.evidence.inner import level_start
 from bard.evidence.integrand import combine
 from bard.evidence.job import Job, Work
 from bard.evidence.nested import log_evidence
-from bard.evidence.rule import NOTHING, level_start
+from bard.evidence.rule import NOTHING
 from bard.tracks import Floats
 
 

@@ -28,6 +28,8 @@ JOB = np.dtype(
         ("size", DENSITY),
         ("sigma", DENSITY),
         ("speed", DENSITY),
+        # Where the bulk of a stated prior on speed begins, peaks and ends.
+        ("speed_bulk", float, (3,)),
         # Per axis: the ends of a uniform prior, or the mean and SD of a normal one.
         ("velocity", float, (3, 2)),
         ("velocity_is_uniform", np.int64),
@@ -64,6 +66,9 @@ JOB = np.dtype(
         ("signal_high", float),
         ("gamma_shape", float),
         ("gamma_constant", float),
+        # The log evidence as far as it is known, and its even split among the present ratios.
+        ("found", float),
+        ("even_share", float),
         ("n_particles", np.int64),
         ("n_rows", np.int64),
     ],

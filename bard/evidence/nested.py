@@ -3,27 +3,10 @@
 import math
 
 from bard.compiled import helper, inlined
-from bard.compiled.lanes import (
-    LANE_NUMBERS,
-    WIDTH,
-    Lanes,
-    at_least,
-    at_most,
-    clip,
-    exp,
-    if_less,
-    largest,
-    load,
-    log,
-    spread,
-    sqrt,
-    store,
-)
-from bard.evidence import job as at
-from bard.evidence import rule
-from bard.evidence.drift import over_speed, over_velocity
-from bard.evidence.integrand import at_scale, combine, emit, enter_ratios, log_density
-from bard.evidence.job import MOST_NODES, OUTER_LEVELS, SCALE_LEVEL, Job, Work
+from bard.compiled.lanes import LANE_NUMBERS, WIDTH, largest, load, spread, store
+from bard.evidence import inner, rule, scale
+from bard.evidence.integrand import combine, enter_ratios, log_density
+from bard.evidence.job import MOST_NODES, OUTER_LEVELS, Job, Work
 from bard.evidence.rule import NOTHING, Rule, Standard
 from bard.likelihood import msd_curve
 from bard.tracks import Floats
@@ -32,7 +15,7 @@ _SHAPE_NODES, _SHAPE_BEND = 12, 1.0
 _RATIO_BEND = 0.9
 # A survey finds each row's sum to about 0.3, which is enough to place the rows that count.
 _SURVEY_BEND = 12.0
-_PLATEAU_SD, _PLATEAU_REACH = 0.23, 30.0
+_OVERSHOOT = 2.0  # How far the log sum of a rule that is not yet met may be too high.
 
 
 @inlined
@@ -48,7 +31,8 @@ def log_evidence(job: Job, work: Work, table: Floats, profile: Floats) -> float:
     fewest, squeeze = int(_SHAPE_NODES * job.effort), job.effort**-2
     surveyed = 1 if fixed else min(max(table.shape[1], 8), 2 * fewest)
     shapes = Rule(job.shape_low, job.shape_high, job.shape_low, job.shape_high, surveyed)
-    start, result, surveying = rule.level_start(OUTER_LEVELS), NOTHING, not fixed
+    start, result, surveying = inner.level_start(OUTER_LEVELS), NOTHING, not fixed
+    job.found = NOTHING
     for _ in range(rule.MOST_PASSES):
         n = min(shapes.count, MOST_NODES - WIDTH)
         job.n_particles, job.n_rows = 0, n
@@ -70,15 +54,16 @@ def log_evidence(job: Job, work: Work, table: Floats, profile: Floats) -> float:
             if surveying:
                 work.survey[j, 0], work.survey[j, 1] = ratios.low, ratios.high
             result += log_prior
+            job.found = max(job.found, result + log_cell - _OVERSHOOT * surveying)
             work.values[start + j] = result
             work.row_ends[j] = job.n_particles
         if fixed:
             break
         total = rule.log_sum(work.values, start, n)
-        result = total + log_cell
+        result = job.found = total + log_cell
         shapes = Rule(shapes.low, shapes.high, shapes.floor, shapes.ceiling, n)
         standard = Standard(fewest, rule.IN_BULK, _SHAPE_BEND * squeeze)
-        met, shapes = rule.review(work.values, start, 1, total, shapes, standard)
+        met, shapes = rule.review(work.values, start, total, shapes, standard)
         if not surveying and (met or shapes.count > MOST_NODES - WIDTH == n):
             break
         surveying = False
@@ -168,91 +153,31 @@ def _over_ratio(
     if ratios.low > ratios.high:
         return NOTHING, ratios
     fixed, stretch, result = ratios.low == ratios.high, math.expm1(reach), NOTHING
-    start, first_particle = rule.level_start(OUTER_LEVELS) + MOST_NODES, job.n_particles
+    start, first_particle = inner.level_start(OUTER_LEVELS) + MOST_NODES, job.n_particles
+    row_share = job.found - math.log(job.n_rows)
     for _ in range(rule.MOST_PASSES):
         job.n_particles = first_particle
         n = WIDTH if fixed else min(ratios.count + (-ratios.count) % WIDTH, MOST_NODES)
         cell = (ratios.high - ratios.low) / n
         log_cell = -math.log(WIDTH) if fixed else math.log(cell)
+        job.even_share = max(row_share, outside + result - _OVERSHOOT) - math.log(n)
         for i in range(0, n, WIDTH):
             ratio = ratios.low + (load(LANE_NUMBERS, 0) + (i + 0.5)) * cell
             per_variance = enter_ratios(job, work, ratio, reach, stretch)
             if job.conjugate:
-                value = _conjugate_scale(job, work, per_variance, outside + log_cell)
+                value = scale.in_closed_form(job, work, per_variance, outside + log_cell)
             else:
-                value = _over_scale(job, work, outside + log_cell)
+                value = scale.by_rule(job, work, per_variance, outside + log_cell)
             store(work.values, start + i, value)
         total = rule.log_sum(work.values, start, n)
         result = total + log_cell
         if fixed:
             break
         ratios = Rule(ratios.low, ratios.high, ratios.floor, ratios.ceiling, n)
-        met, ratios = rule.review(work.values, start, 1, total, ratios, standard)
+        slack = largest(rule.slack(spread(outside + result - row_share)))
+        bend = max(standard.bend, _RATIO_BEND / job.effort**2 * slack)
+        eased = Standard(standard.fewest, max(math.ceil(standard.in_bulk / slack), 3), bend)
+        met, ratios = rule.review(work.values, start, total, ratios, eased)
         if met or ratios.count > MOST_NODES == n:
             break
     return result, ratios
-
-
-@inlined
-def _conjugate_scale(job: Job, work: Work, per_variance: Lanes, outside: float) -> Lanes:
-    """Under an inverse-gamma or log-uniform sigma^2, the scale is inverse-gamma too."""
-    node, zero = work.node, spread(0.0)
-    rate = 0.5 * load(node, at.QUADRATIC) - job.sigma.inverse_square * per_variance
-    base = load(node, at.BASE) + job.gamma_constant
-    base += 0.5 * job.sigma.log * load(node, at.LOG_NOISE_SHARE)
-    scale = log(rate * (1 / job.gamma_shape))
-    if job.drift:
-        rate += 0.5 * load(node, at.SIGNIFICANCE)
-        return base + over_speed(job, work, scale, zero, rate, outside + base)
-    value = base - job.gamma_shape * scale
-    sd = spread(1 / math.sqrt(job.gamma_shape))
-    emit(job, work, outside + value, (scale, sd, -sd / 3, zero), (zero, zero, zero, zero))
-    return value
-
-
-@helper
-def _over_scale(job: Job, work: Work, outside: float) -> Lanes:
-    node, zero = work.node, spread(0.0)
-    signal_share, noise_share = load(node, at.LOG_SIGNAL_SHARE), load(node, at.LOG_NOISE_SHARE)
-    floor = at_least(job.signal_low - signal_share, 2 * job.sigma.low - noise_share)
-    ceiling = at_most(job.signal_high - signal_share, 2 * job.sigma.high - noise_share)
-    fixed = job.signal_low == job.signal_high or job.sigma.low == job.sigma.high
-
-    # A first window from the likelihood alone; the rule follows wherever the priors pull.
-    if job.uses_msd:
-        by_data, squared = load(node, at.DATA_BY_CURVE), load(node, at.CURVE_SQUARED)
-        centre, sd = log(by_data / squared), at_most(sqrt(squared) / by_data, 1.0)
-        below, above = sd * (4.5 + 20.0 * sd), 4.5 * sd
-        # A curve within a few error bars of zero leaves a plateau that reaches the floor.
-        below = if_less(sd, _PLATEAU_SD, below, _PLATEAU_REACH)
-    else:
-        centre, sd = log(load(node, at.QUADRATIC) / job.n_data), spread(math.sqrt(2 / job.n_data))
-        below, above = 4.3 * sd, sd * (4.3 + 4.0 * sd)
-    centre = clip(centre, floor, ceiling)
-    low, high = at_least(centre - below, floor), at_most(centre + above, ceiling)
-    n = rule.open_windows(work, SCALE_LEVEL, low, high, floor, ceiling)
-
-    first_particle, result = job.n_particles, zero
-    for _ in range(rule.MOST_PASSES):
-        job.n_particles = first_particle
-        low = floor if fixed else load(work.windows, (SCALE_LEVEL, rule.LOW))
-        cell = zero if fixed else (load(work.windows, (SCALE_LEVEL, rule.HIGH)) - low) / n
-        log_cell = zero if fixed else log(at_least(cell, 0.0))
-        for i in range(1 if fixed else n):
-            scale = low + (i + 0.5) * cell
-            result = at_scale(job, work, scale)
-            weight = result + log_cell + outside
-            if job.drift == at.SPEED:
-                result += over_speed(job, work, scale, cell, exp(scale), weight)
-            elif job.drift == at.VELOCITY:
-                result += over_velocity(job, work, scale, cell, weight)
-            else:
-                emit(job, work, weight, (scale, zero, zero, cell), (zero, zero, zero, zero))
-            store(work.values, rule.level_start(SCALE_LEVEL) + i * WIDTH, result)
-        if fixed:
-            break
-        n = rule.review_lanes(work.values, work.windows, SCALE_LEVEL, n, job.effort)
-        result = load(work.windows, (SCALE_LEVEL, rule.SUM)) + log_cell
-        if n == 0:
-            break
-    return result

@@ -30,6 +30,7 @@ MOST_STEP_SDS, MOST_SIGMAS = 10.0, 1e3
 ZERO = Fixed(0.0)
 
 _LOG_NIL = -30.0  # What stands for zero, as the log of a length over the track's step.
+_BULK_FALL = 10.0
 _LOGIT_BOX, _LOGIT_LIMIT = 7.0, 14.0
 _TIME_BOX = (1e-3, 1e2)  # In frames, and in track durations.
 
@@ -234,6 +235,8 @@ class Plan:
             speed = Fixed(math.hypot(*terms[:, 0]))
         if speed:
             _set(jobs["speed"], _or_nil(speed, log_step, 1, -math.log(interval)))
+            if not isinstance(speed, Fixed):
+                jobs["speed_bulk"] = _bulk(speed.density())
         elif self.moves:
             jobs["speed_reference"] = at.PER_DIFFUSION
             fastest = math.log(MOST_STEP_SDS * math.sqrt(2 / interval))
@@ -268,6 +271,18 @@ def _shape_range(
         shape.coordinate(min(density.low for density in densities)),
         shape.coordinate(max(density.high for density in densities)),
     )
+
+
+@lru_cache(maxsize=64)
+def _bulk(density: Density) -> tuple[float, float, float]:
+    """The logs at which a density comes within reach of its peak, has it, and falls away."""
+    logs = np.linspace(density.low, density.high, 2001)
+    values = np.exp(logs)
+    heights = (density.log_squared * logs + density.log) * logs
+    heights += (density.square * values + density.linear) * values
+    heights += density.inverse_square / values**2
+    first, *_, last = np.repeat(np.flatnonzero(heights > heights.max() - _BULK_FALL), 2)
+    return logs[max(first - 1, 0)], logs[heights.argmax()], logs[min(last + 1, len(logs) - 1)]
 
 
 def _set(target: Job, density: Density) -> None:

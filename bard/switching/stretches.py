@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bard.evidence.fit import Fit, Request, _empty, _room_for_marginals
+from bard.evidence.fit import Fit, Request, empty_fit, room_for_marginals
 from bard.evidence.integrate import integrate
 from bard.evidence.job import Job
 from bard.evidence.plan import Plan
@@ -71,7 +71,7 @@ class Stretches:
 
     def fit(self, starts: Integers, ends: Integers, request: Request) -> list[Fit]:
         dim = self.group.steps.tracks.dim
-        fits = [_empty(plan, len(starts), request) for plan in self.plans]
+        fits = [empty_fit(plan, len(starts), request) for plan in self.plans]
         for rung, rows, sweeps in self._chunks(starts, ends):
             for number, (plan, out) in enumerate(zip(self.plans, fits, strict=True)):
                 if plan.sigma == _EXACT and not plan.moves:  # No track fits that.
@@ -86,7 +86,7 @@ class Stretches:
                     (np.ascontiguousarray(to_series(tables.shape[2]).T), grid.levels_to_series),
                     grid.profile_series,
                     plan.readouts(out.parameters, dim),
-                    _room_for_marginals(0, out.parameters, request),
+                    room_for_marginals(0, out.parameters, request),
                 )
                 out.log_evidence[rows], out.at_floor[rows], out.quantiles[rows] = results
         return fits
