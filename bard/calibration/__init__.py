@@ -4,6 +4,7 @@ Each is chosen by the marginal likelihood of a sample of tracks under the defaul
 not depend on which models or priors the user then ranks.
 """
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -25,7 +26,9 @@ _FEWEST_TRACKS, _FEWEST_STEPS = 8, 200
 _SEARCH_SAMPLE, _FINAL_SAMPLE = (256, 12_000), (1024, 40_000)
 # How much likelier, in logs, the data must be to overturn a full-frame exposure and equal errors.
 _FULL_FRAME_ODDS, _EQUAL_ERROR_ODDS = 1.5, 3.0
-_AXIAL_RATIOS = (1 / 8, 32)
+_AXIAL_RATIOS, _MOST_RATIOS = (1 / 8, 32), 16
+# In the log of the axial ratio.
+_FIRST_STRIDE, _SECOND_STRIDE, _TRUSTED_BRACKET, _RATIO_TOLERANCE = 0.8, 0.3, 0.5, 0.02
 
 
 class StatedError(NamedTuple):
@@ -139,11 +142,11 @@ def calibrate(
     share, ratio, told_apart = 1.0, error.axial_ratio or 1.0, False
     find_ratio = bool(samples) and samples[0].steps.tracks.dim == 3 and not error.axial_ratio
     if find_ratio:
-        ratio = _best_ratio(partial(score, 1.0))
+        ratio = _best_ratio(partial(score, 1.0), 1.0, _FIRST_STRIDE)
     if any(sample.steps.tracks.recordings[0].exposure is None for sample in samples):
         share, told_apart = _best_exposure(lambda share: score(share, ratio))
     if find_ratio and share != 1:
-        ratio = _best_ratio(partial(score, share))
+        ratio = _best_ratio(partial(score, share), ratio, _SECOND_STRIDE)
 
     found: dict[str, Any] = {}
     if learn:
@@ -174,13 +177,32 @@ def _best_exposure(score: Callable[[float], float]) -> tuple[float, bool]:
     return best, scores[best] - min(scores.values()) > _FULL_FRAME_ODDS
 
 
-def _best_ratio(score: Callable[[float], float]) -> float:
-    from scipy.optimize import minimize_scalar  # Slow to import, and only 3-D tracks need it.
+def _best_ratio(score: Callable[[float], float], start: float, stride: float) -> float:
+    """Stride uphill in the log of the ratio to bracket the peak, then close in by parabolas."""
+    low, high = np.log(_AXIAL_RATIOS)
+    ratios = {math.log(start): start}
 
-    best = minimize_scalar(
-        lambda x: -score(float(np.exp(x))),
-        bounds=tuple(np.log(_AXIAL_RATIOS)),
-        method="bounded",
-        options={"xatol": 0.03},
-    )
-    return float(np.exp(best.x)) if -best.fun > score(1.0) + _EQUAL_ERROR_ODDS else 1.0
+    def at(x: float) -> float:
+        return score(ratios.setdefault(x, math.exp(x)))
+
+    best = math.log(start)
+    for _ in range(_MOST_RATIOS):
+        below = max((x for x in ratios if x < best), default=None)
+        above = min((x for x in ratios if x > best), default=None)
+        if above is None and best < high:
+            trial = min(best + stride, high)
+        elif below is None and best > low:
+            trial = max(best - stride, low)
+        elif below is None or above is None:
+            break
+        else:
+            left, right = best - below, above - best
+            rise, fall = (at(best) - at(below)) / left, (at(best) - at(above)) / right
+            shift = (rise * right - fall * left) / (2 * (rise + fall) + 1e-300)
+            if abs(shift) < _RATIO_TOLERANCE:
+                if max(left, right) < _TRUSTED_BRACKET or min(left, right) < _TRUSTED_BRACKET / 4:
+                    break
+                shift = math.copysign(_TRUSTED_BRACKET / 5, shift)
+            trial = best + shift
+        best = max(best, trial, key=at)
+    return ratios[best] if at(best) > score(1.0) + _EQUAL_ERROR_ODDS else 1.0

@@ -8,7 +8,7 @@ So a short Chebyshev series covers everything from no motion to no error, howeve
 
 import math
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from bard.likelihood.blur import blurred
 from bard.likelihood.modes import Modes, fit_modes
 from bard.likelihood.steps import Sampling
 from bard.likelihood.whitening import Covariances
-from bard.models import Model
+from bard.models import BUILT_IN, Model
 from bard.tracks import Floats
 
 # Each approximation adds at most about 0.02 to a log-likelihood. A series' error is the number of
@@ -30,6 +30,7 @@ _LEVEL_FACTOR, _SHAPE_FACTOR, _SHAPE_STRIP = 3.2, 50.0, 2.4
 _MOST_SHAPES, _MOST_LEVELS = 40, 4 * WIDTH
 # A bounded shape is tabulated evenly in its value, except close to its bounds.
 _WARP = 60.0
+_SCALE_FREE = {(model.msd, model.amplitude, model.shape): model for model in BUILT_IN.values()}
 
 
 class Profile(NamedTuple):
@@ -60,17 +61,55 @@ def camera_modes(
     """The modes of `camera_curve / unit`."""
     if model.msd is None:
         return Modes(0.0, 0.0, np.empty(0), np.empty(0))
+    curve, height = _Curve.of(model, shape, sampling)
     try:
-        return fit_modes(
-            lambda lags: camera_curve(model, shape, sampling, lags) / unit,
-            sampling.shortest,
-            span,
-            sampling.on_grid,
-            tolerance,
-        )
+        white, slope, weights, rates = _modes(curve, span, tolerance)
     except BardError as error:
         at = f" at {model.shape.name} = {shape:.4g}" if model.shape else ""
         raise BardError(f"model {model.name}{at}: {error}") from None
+    height /= unit
+    return Modes(height * white, height * slope, height * weights, rates)
+
+
+class _Curve(NamedTuple):
+    """A `camera_curve` up to its height, in terms that many files have in common."""
+
+    model: Model
+    shape: float
+    sampling: Sampling
+
+    @classmethod
+    def of(cls, model: Model, shape: float, sampling: Sampling) -> tuple["_Curve", float]:
+        """With its height. A built-in curve has no time scale but its shape, so frames will do."""
+        sampling = sampling._replace(noise_range=(1.0, 1.0))
+        if not (built_in := _SCALE_FREE.get((model.msd, model.amplitude, model.shape))):
+            return cls(model, shape, sampling), 1.0
+        interval, dim = sampling.frame_interval, sampling.dim
+        in_frames = _tidy(shape / interval if model.shape and model.shape.is_time else shape)
+        height = interval * model.apparent_diffusion(shape, interval, dim)
+        exposure, shortest = _tidy(sampling.exposure), _tidy(sampling.shortest)
+        sampling = sampling._replace(frame_interval=1.0, exposure=exposure, shortest=shortest)
+        return cls(built_in, in_frames, sampling), height
+
+
+def _tidy(value: float) -> float:
+    """Without the rounding error that a change of unit leaves."""
+    return float(f"{value:.11g}")
+
+
+@lru_cache(maxsize=8192)
+def _modes(curve: _Curve, span: float, tolerance: float) -> Modes:
+    shortest, on_grid = curve.sampling.shortest, curve.sampling.on_grid
+    return fit_modes(partial(camera_curve, *curve), shortest, span, on_grid, tolerance)
+
+
+@lru_cache(maxsize=8192)
+def _outline(curve: _Curve, span: float) -> tuple[float, float, float]:
+    """A second difference at the shortest lags, the last value, and the area up to that level."""
+    step = max(math.sqrt(curve.sampling.shortest), curve.sampling.exposure)
+    lags = np.append(step, np.geomspace(2 * step, max(span, 4 * step), 12))
+    msd = camera_curve(*curve, lags)
+    return 4 * msd[0] - msd[1], msd[-1], abs(float(np.trapezoid(msd[-1] - msd, lags)))
 
 
 @cache
@@ -106,6 +145,8 @@ class Grid:
             return self.model.shape.value(np.array(self.box[:1]))
         start, end = self.axis(np.array(self.box))
         wanted = start + (end - start) * (chebyshev_nodes(count) + 1) / 2
+        if not self.warp:
+            return self.model.shape.value(wanted)
         low, high = np.repeat(self.box, count).reshape(2, count)
         for _ in range(52):
             middle = (low + high) / 2
@@ -124,23 +165,23 @@ class Grid:
         if self.model.msd is None:
             return Profile(np.zeros(1), np.ones(1), np.zeros(1))
         sampling = self.sampling
-        step = max(math.sqrt(sampling.shortest), sampling.exposure)
-        lags = np.append(step, np.geomspace(2 * step, max(self.span, 4 * step), 12))
-        msd = np.array([camera_curve(self.model, shape, sampling, lags) for shape in shapes])
+        curves = [_Curve.of(self.model, shape, sampling) for shape in shapes]
+        outlines = np.array([height * np.array(_outline(c, self.span)) for c, height in curves])
+        bend, last, area = outlines.T
         quietest, noisiest = sampling.noise_range
         # Second differences stand for the highest frequency, the mean position for the lowest.
-        unit = (4 * msd[:, 0] - msd[:, 1]) / (12 * noisiest)
-        slowest = np.abs(np.trapezoid(msd[:, -1:] - msd, lags)) * 0.3 * self.n_steps / self.span
+        unit = bend / (12 * noisiest)
+        slowest = area * 0.3 * self.n_steps / self.span
         diffusion = [
             self.model.apparent_diffusion(shape, sampling.frame_interval, sampling.dim)
             for shape in shapes
         ]
-        if not (np.isfinite(msd).all() and unit.min() > 0 and min(diffusion) > 0):
+        if not (np.isfinite(outlines).all() and unit.min() > 0 and min(diffusion) > 0):
             raise BardError(
                 f"model {self.model.name}: its MSD curve must be positive and finite, and grow "
                 "more slowly than tau^2 (drift=True adds a constant velocity)"
             )
-        reach = np.log(((slowest + msd[:, -1]) / quietest + unit) / unit)
+        reach = np.log(((slowest + last) / quietest + unit) / unit)
         return Profile(np.log(unit), reach, np.log(diffusion))
 
     @cached_property
