@@ -11,6 +11,7 @@ from bard.compiled.lanes import (
     clip,
     exp,
     if_less,
+    largest,
     load,
     log,
     spread,
@@ -28,6 +29,7 @@ from bard.likelihood import msd_curve
 _REACH_SQUARED = 18.0  # In SDs: how far the first window reaches.
 _SADDLE_STEPS = 5
 _NODES, _BEND = 14, 1.5
+_NESTED_NODES, _NESTED_IN_BULK, _NESTED_BEND = 10, 6, 2.5
 _SCALE_NODES = 2.5  # The log of about how many share a ratio's weight.
 
 
@@ -78,8 +80,10 @@ def over_speed(
             at_most(high, at_least(low, peak) + (end - peak)),
         )
     inner.open_windows(work, SPEED_LEVEL, low, high, prior.low, prior.high)
-    n, standard = _NODES, Standard(_NODES, rule.IN_BULK, _BEND / job.effort**2)
-    crowding = 0.0 if job.conjugate else _SCALE_NODES
+    n, crowding, standard = _NODES, 0.0, Standard(_NODES, rule.IN_BULK, _BEND / job.effort**2)
+    if largest(scale_gap) > 0:  # Each of the scale's nodes has a rule, and their errors average.
+        n, crowding = _NESTED_NODES, _SCALE_NODES
+        standard = Standard(n, _NESTED_IN_BULK, _NESTED_BEND / job.effort**2)
     fixed = prior.low == prior.high
 
     first_particle, zero, result = job.n_particles, spread(0.0), spread(0.0)

@@ -39,21 +39,26 @@ def _slopes(prior: Job, log_value: Lanes, power: float) -> tuple[Lanes, Lanes]:
 def combine(weights: Floats, rows: Floats, out: Floats) -> None:
     """A vector times a matrix, too small to be worth a call to BLAS."""
     for column in range(0, rows.shape[1], WIDTH):
-        value = spread(0.0)
-        for k in range(len(weights)):
-            value += weights[k] * load(rows, (k, column))
-        store(out, column, value)
+        odd = len(weights) % 2
+        one, other = weights[0] * odd * load(rows, (0, column)), spread(0.0)
+        for k in range(odd, len(weights), 2):
+            one += weights[k] * load(rows, (k, column))
+            other += weights[k + 1] * load(rows, (k + 1, column))
+        store(out, column, one + other)
 
 
 @inlined
 def _series(work: Work, field: int, other: int, x: Lanes) -> tuple[Lanes, Lanes]:
     """The Chebyshev series of two fields of the row."""
-    twice, term, before = x + x, x, spread(1.0)
-    first, second = spread(work.row[field, 0]), spread(work.row[other, 0])
-    for k in range(1, work.row.shape[1]):
-        first += work.row[field, k] * term
-        second += work.row[other, k] * term
-        term, before = twice * term - before, term
+    row, step = work.row, 4.0 * x * x - 2.0
+    # Even and odd terms have a recurrence each, so that neither waits for the other.
+    even, odd, even_before, odd_before = spread(1.0), x, 0.5 * step, x
+    first = second = spread(0.0)
+    for k in range(0, row.shape[1], 2):
+        first += row[field, k] * even + row[field, k + 1] * odd
+        second += row[other, k] * even + row[other, k + 1] * odd
+        even, even_before = step * even - even_before, even
+        odd, odd_before = step * odd - odd_before, odd
     return first, second
 
 

@@ -70,6 +70,7 @@ JOB = np.dtype(
         ("found", float),
         ("even_share", float),
         ("n_particles", np.int64),
+        ("surveying", np.int64),
         ("n_rows", np.int64),
     ],
     align=True,

@@ -102,7 +102,7 @@ def gather(job: Job, work: Work, readout: Floats, mixture: Floats) -> tuple[floa
         row_gap = abs(row_means[after] - row_means[before]) / max(after - before, 1)
         row_gap = 0.0 if math.isnan(row_gap) else row_gap
         for i in range(first, work.row_ends[j]):
-            weight = load(particles, (i, at.WEIGHT)) / mass
+            weight = load(particles, (i, at.WEIGHT)) * (1 / mass)
             if total(weight) < _UNSEEN:
                 continue
             centre = _centre(particles, i, readout)
@@ -119,7 +119,9 @@ def gather(job: Job, work: Work, readout: Floats, mixture: Floats) -> tuple[floa
             store(scratch, 1, weight * offset)
             store(scratch, 2, weight * (offset * offset + variance))
             store(scratch, 3, weight * lean * sd * sd)
-            store(scratch, 4, clip((offset / reach + 1.0) * (0.5 * n_bins), 0.0, n_bins - 0.5))
+            store(
+                scratch, 4, clip(offset * (0.5 * n_bins / reach) + 0.5 * n_bins, 0.0, n_bins - 0.5)
+            )
             for lane in range(WIDTH):
                 if scratch[0, lane] > 0.1 * _UNSEEN:
                     own_bin = np.uint64(scratch[4, lane])

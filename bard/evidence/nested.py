@@ -29,13 +29,13 @@ def log_evidence(job: Job, work: Work, table: Floats, profile: Floats) -> float:
     job.axis_low, job.axis_high = _axis(job, job.box_low), _axis(job, job.box_high)
     fixed, whole = job.shape_low == job.shape_high, job.shape_high - job.shape_low
     fewest, squeeze = int(_SHAPE_NODES * job.effort), job.effort**-2
-    surveyed = 1 if fixed else min(max(table.shape[1], 8), 2 * fewest)
+    surveyed = 1 if fixed else min(max(_rows_to_survey(job, table), 8), 2 * fewest)
     shapes = Rule(job.shape_low, job.shape_high, job.shape_low, job.shape_high, surveyed)
     start, result, surveying = inner.level_start(OUTER_LEVELS), NOTHING, not fixed
     job.found = NOTHING
     for _ in range(rule.MOST_PASSES):
         n = min(shapes.count, MOST_NODES - WIDTH)
-        job.n_particles, job.n_rows = 0, n
+        job.n_particles, job.n_rows, job.surveying = 0, n, surveying
         cell = (shapes.high - shapes.low) / n
         log_cell = 0.0 if fixed else math.log(cell)
         for j in range(n):
@@ -68,6 +68,12 @@ def log_evidence(job: Job, work: Work, table: Floats, profile: Floats) -> float:
             break
         surveying = False
     return result
+
+
+@inlined
+def _rows_to_survey(job: Job, table: Floats) -> int:
+    """As many as the table needs. That of an MSD curve is cheap, so it has far more."""
+    return int(job.effort * (2 + math.sqrt(job.n_data))) if job.uses_msd else table.shape[1]
 
 
 @inlined

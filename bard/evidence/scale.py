@@ -28,6 +28,7 @@ from bard.evidence.rule import Standard
 _NODES, _SKEWED_NODES, _FEW_DATA = 10, 12, 24
 _IN_BULK, _BEND = 6, 2.5
 _PLAIN_SD, _PLAIN_SKEW, _SLIGHT = 0.9, 0.55, -2.0
+_SURVEY = Standard(8, 3, 6.0)
 _NEWTON_STEPS = 16
 _FALL = 9.0  # Of the log integrand, from its peak to the ends of the first window.
 _PLATEAU_SD, _PLATEAU_REACH = 0.23, 30.0
@@ -63,6 +64,8 @@ def by_rule(job: Job, work: Work, per_variance: Lanes, outside: float) -> Lanes:
 
     n = int(job.effort * (_SKEWED_NODES if job.uses_msd or job.n_data < _FEW_DATA else _NODES))
     standard = Standard(n, _IN_BULK, _BEND / job.effort**2)
+    if job.surveying:
+        n, standard = _SURVEY.fewest, _SURVEY
     first_particle, result = job.n_particles, zero
     for remaining in range(rule.MOST_PASSES - 1, -1, -1):
         job.n_particles = first_particle
@@ -85,7 +88,7 @@ def by_rule(job: Job, work: Work, per_variance: Lanes, outside: float) -> Lanes:
         wanted = inner.review(job, work, SCALE_LEVEL, n, outside + log_cell, standard)
         result = load(work.windows, (SCALE_LEVEL, inner.SUM)) + log_cell
         if not (wanted and remaining):
-            if not job.drift:
+            if not (job.drift or job.surveying):
                 _emit_nodes(job, work, n, low, cell, outside + log_cell)
             break
         n = wanted

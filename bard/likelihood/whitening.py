@@ -17,6 +17,8 @@ from bard.likelihood.steps import Steps
 from bard.tracks import Floats, Integers
 
 _LAST, SQUARES, CROSS, STATE = 0, 1, 2, 3
+_SERIES_REACH, _GONE = 0.25, 80.0
+_EXPM1_SERIES = tuple(1 / math.factorial(k) for k in range(12, 0, -1))
 _POINT = np.dtype([("time", float), ("variance", float)], align=True)
 _MODE = np.dtype([(name, float) for name in ("kept", "kept_before", "lost", "loading")], align=True)
 
@@ -284,9 +286,16 @@ def _relax(transition: Any, rows: Covariances, row: int, duration: float) -> flo
     variance = 0.0
     for k in range(rows.n_modes[row]):
         mode, exponent = transition[k], -rows.rates[row, k] * duration
-        # Each from the function that keeps its digits.
-        mode.lost = -math.expm1(exponent)
-        mode.kept = math.exp(exponent) if mode.lost > 0.999 else 1 - mode.lost
+        # Each from a form that keeps its digits; expm1 would cost as much as the rest of a step.
+        if exponent > -_SERIES_REACH:
+            series = 0.0
+            for coefficient in _EXPM1_SERIES:
+                series = series * exponent + coefficient
+            mode.lost = -exponent * series
+            mode.kept = 1 - mode.lost
+        else:
+            mode.kept = math.exp(exponent) if exponent > -_GONE else 0.0
+            mode.lost = 1 - mode.kept
         mode.loading = -0.5 * rows.weights[row, k] * mode.lost
         variance += rows.weights[row, k] * mode.lost
     return variance
