@@ -90,8 +90,7 @@ def tracks_of(case: Case, n_points: int, seed: int = 0) -> Tracks:
     camera: dict[str, Any] = {
         "dim": case.dim,
         "frame_interval": _INTERVAL / ticks,
-        "sigma": _SIGMA,
-        "sigma_z": 2.5 * _SIGMA if case.dim == 3 else None,
+        "sigma": 0.0,
         "missing": case.missing or 1 - 1 / ticks,
     }
     shares = np.array_split(lengths * ticks, len(_MOTIONS))
@@ -99,14 +98,17 @@ def tracks_of(case: Case, n_points: int, seed: int = 0) -> Tracks:
         bard.simulate(model, len(own), own, int(rng.integers(2**63)), **camera)
         for model, own in zip(_MOTIONS, shares, strict=True)
     ]
-    tracks = replace(as_one_file(parts), track_id=np.arange(len(lengths)))
+    tracks = as_one_file(parts)
+    sds = rng.lognormal(np.log(_SIGMA), 0.3 * case.precision, (len(tracks.t), 1))
+    errors = rng.normal(0, sds * [1, 1, 2.5][: case.dim])
+    tracks = replace(tracks, positions=tracks.positions + errors, track_id=np.arange(len(lengths)))
     if case.times == "even" and not case.precision:
         return tracks
     table = tracks.to_frame().drop(columns=["file", "frame"])
     if case.times != "even":
         table["t"] += rng.uniform(-0.2, 0.2, len(table)) * _INTERVAL / ticks
     if case.precision:
-        table["precision"] = rng.lognormal(np.log(_SIGMA), 0.3, len(table))
+        table["precision"] = sds[:, 0]
     return bard.load(table, length_unit="um")
 
 

@@ -27,6 +27,7 @@ _SEARCH_SAMPLE, _FINAL_SAMPLE = (256, 12_000), (1024, 40_000)
 # How much likelier, in logs, the data must be to overturn a full-frame exposure and equal errors.
 _FULL_FRAME_ODDS, _EQUAL_ERROR_ODDS = 1.5, 3.0
 _AXIAL_RATIOS, _MOST_RATIOS = (1 / 8, 32), 16
+_FLAT = 2.0  # A bracket whose ends are this close to its best score is within the noise.
 # In the log of the axial ratio.
 _FIRST_STRIDE, _SECOND_STRIDE, _TRUSTED_BRACKET, _RATIO_TOLERANCE = 0.8, 0.3, 0.5, 0.02
 
@@ -199,6 +200,8 @@ def _best_ratio(score: Callable[[float], float], start: float, stride: float) ->
             left, right = best - below, above - best
             rise, fall = (at(best) - at(below)) / left, (at(best) - at(above)) / right
             shift = (rise * right - fall * left) / (2 * (rise + fall) + 1e-300)
+            if max(rise * left, fall * right) < _FLAT:
+                break
             if abs(shift) < _RATIO_TOLERANCE:
                 if max(left, right) < _TRUSTED_BRACKET or min(left, right) < _TRUSTED_BRACKET / 4:
                     break

@@ -91,7 +91,8 @@ SCALE_SD, SCALE_SKEW, SCALE_GAP, SPEED_SD, SPEED_SKEW, SPEED_GAP = range(6, 12)
 PARTICLE_FIELDS = 12
 
 MOST_NODES = 32 * WIDTH
-SCALE_LEVEL, SPEED_LEVEL, OUTER_LEVELS = 0, 1, 2
+# Not literals, for each of which numba would compile a function once more.
+SCALE_LEVEL, SPEED_LEVEL, OUTER_LEVELS = np.arange(3)
 
 
 class Work(NamedTuple):

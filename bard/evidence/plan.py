@@ -281,8 +281,8 @@ def _bulk(density: Density) -> tuple[float, float, float]:
     heights = (density.log_squared * logs + density.log) * logs
     heights += (density.square * values + density.linear) * values
     heights += density.inverse_square / values**2
-    first, *_, last = np.repeat(np.flatnonzero(heights > heights.max() - _BULK_FALL), 2)
-    return logs[max(first - 1, 0)], logs[heights.argmax()], logs[min(last + 1, len(logs) - 1)]
+    bulk, cell = logs[heights > heights.max() - _BULK_FALL], logs[1] - logs[0]
+    return bulk[0] - cell, logs[heights.argmax()], bulk[-1] + cell
 
 
 def _set(target: Job, density: Density) -> None:

@@ -11,16 +11,28 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bard.compiled import helper, inlined
-from bard.compiled.lanes import WIDTH, Lanes, aligned, load, log, spread, store
+from bard.compiled.lanes import (
+    WIDTH,
+    Lanes,
+    aligned,
+    at_most,
+    exp,
+    if_less,
+    load,
+    log,
+    spread,
+    store,
+    total,
+)
 from bard.likelihood.modes import Modes
 from bard.likelihood.steps import Steps
 from bard.tracks import Floats, Integers
 
 _LAST, SQUARES, CROSS, STATE = 0, 1, 2, 3
 _SERIES_REACH, _GONE = 0.25, 80.0
-_EXPM1_SERIES = tuple(1 / math.factorial(k) for k in range(12, 0, -1))
+_LOSS_SERIES = tuple(1 / math.factorial(k) for k in range(12, 0, -1))
 _POINT = np.dtype([("time", float), ("variance", float)], align=True)
-_MODE = np.dtype([(name, float) for name in ("kept", "kept_before", "lost", "loading")], align=True)
+_KEPT, _KEPT_BEFORE, _LOST, _LOADING = range(4)
 
 
 class Covariances(NamedTuple):
@@ -40,7 +52,7 @@ class Covariances(NamedTuple):
         cls, modes: list[Modes], levels: Floats, gains: Floats, n_levels: Integers
     ) -> "Covariances":
         counts = np.array([len(row.rates) for row in modes])
-        weights, rates = np.zeros((2, len(modes), counts.max()))
+        weights, rates = np.zeros((2, len(modes), counts.max() + -counts.max() % WIDTH))
         for j, row in enumerate(modes):
             weights[j, : counts[j]], rates[j, : counts[j]] = row.weights, row.rates
         lines = np.array([(row.white, row.slope) for row in modes], dtype=float)
@@ -68,7 +80,7 @@ class Work(NamedTuple):
     state: Floats
     factor: Floats
     """The modes' covariance, then their gains, then its projection on the loadings."""
-    transition: Any
+    transition: Floats
     drift: int
     trace: Floats
     """Per step, if it has rows: the precision, then each series' innovation."""
@@ -78,13 +90,13 @@ class Work(NamedTuple):
         cls, rows: Covariances, n_steps: int, n_series: int, drift: bool, traced: bool = False
     ) -> "Work":
         """Room for up to so many steps, and series of displacements."""
-        n_modes, n_series = rows.rates.shape[1], n_series + drift
+        n_modes, n_series = int(rows.n_modes.max()), n_series + drift
         return cls(
             np.empty(n_steps + 1, _POINT),
             np.empty((n_steps, n_series)),
             aligned(n_series * (STATE + n_modes) * WIDTH),
             aligned((n_modes + 2) * n_modes * WIDTH),
-            np.empty(n_modes, _MODE),
+            aligned(4, rows.rates.shape[1]),
             int(drift),
             aligned(n_steps * traced, n_series + 1, WIDTH),
         )
@@ -129,12 +141,17 @@ def collect(
 def sweep(work: Work, batch: Batch, rows: Covariances, row: int, level: Lanes) -> Lanes:
     """`_whiten`, with its loops unrolled for the numbers of modes that short tracks need."""
     n_modes = rows.n_modes[row]
+    # For a literal number, numba would type and compile the function once more.
     if n_modes == 2:
-        return _whiten(work, batch, rows, row, level, 2)
+        return _whiten(work, batch, rows, row, level, np.int64(2))
     if n_modes == 3:
-        return _whiten(work, batch, rows, row, level, 3)
+        return _whiten(work, batch, rows, row, level, np.int64(3))
     if n_modes == 4:
-        return _whiten(work, batch, rows, row, level, 4)
+        return _whiten(work, batch, rows, row, level, np.int64(4))
+    if n_modes == 5:
+        return _whiten(work, batch, rows, row, level, np.int64(5))
+    if n_modes == 6:
+        return _whiten(work, batch, rows, row, level, np.int64(6))
     return _whiten(work, batch, rows, row, level, n_modes)
 
 
@@ -155,15 +172,15 @@ def _whiten(
     gains, projections = n_modes * n_modes, n_modes * (n_modes + 1)
     for k in range(projections):
         store(factor, k * WIDTH, 0.0)
-    for k in range(n_modes):
-        transition[k].kept = 0.0
+    for k in range(0, n_modes, WIDTH):
+        store(transition, (_KEPT, k), 0.0)
 
     log_determinant, product, precision = spread(0.0), spread(1.0), spread(0.0)
     error = level * design[0].variance + white
     duration, motion, variance, reflection = -1.0, 0.0, spread(0.0), spread(-1.0)
     for i in range(n_steps):
-        for k in range(n_modes):
-            transition[k].kept_before = transition[k].kept
+        for k in range(0, n_modes, WIDTH):
+            store(transition, (_KEPT_BEFORE, k), load(transition, (_KEPT, k)))
         if design[i + 1].time - design[i].time != duration:
             duration = design[i + 1].time - design[i].time
             motion = slope * duration + _relax(transition, rows, row, duration)
@@ -176,8 +193,8 @@ def _whiten(
         elif i == 0:
             variance = motion + next_error + error
             for k in range(n_modes):
-                store(factor, k * WIDTH, transition[k].lost)
-                store(factor, (projections + k) * WIDTH, transition[k].lost)
+                store(factor, k * WIDTH, transition[_LOST, k])
+                store(factor, (projections + k) * WIDTH, transition[_LOST, k])
         precision = 1.0 / variance
 
         # The innovations, from the gains of the step before.
@@ -186,10 +203,10 @@ def _whiten(
             before = load(state, own + _LAST * WIDTH)
             innovation = carried * before + series[i, s]
             for k in range(n_modes):
-                memory = transition[k].kept_before * load(state, own + (STATE + k) * WIDTH)
+                memory = transition[_KEPT_BEFORE, k] * load(state, own + (STATE + k) * WIDTH)
                 memory += load(factor, (gains + k) * WIDTH) * before
                 store(state, own + (STATE + k) * WIDTH, memory)
-                innovation -= transition[k].loading * memory
+                innovation -= transition[_LOADING, k] * memory
             weighted = innovation * precision
             store(state, own + _LAST * WIDTH, innovation)
             store(
@@ -221,7 +238,7 @@ def _whiten(
 
 @inlined
 def _explained(
-    factor: Floats, transition: Any, n_modes: int, carried: Lanes, last_variance: Lanes
+    factor: Floats, transition: Floats, n_modes: int, carried: Lanes, last_variance: Lanes
 ) -> Lanes:
     """How much of a step's variance the past predicts. Keeps the projections.
 
@@ -230,15 +247,15 @@ def _explained(
     """
     gains, projections, slope = n_modes * n_modes, n_modes * (n_modes + 1), -carried
     for k in range(n_modes):
-        slope += transition[k].loading * load(factor, (gains + k) * WIDTH)
+        slope += transition[_LOADING, k] * load(factor, (gains + k) * WIDTH)
     with_last = slope * last_variance
     explained = slope * with_last
     for k in range(n_modes):
         projected = spread(0.0)
         for j in range(n_modes):
             entry = max(j, k) * n_modes + min(j, k)
-            projected += load(factor, entry * WIDTH) * transition[j].loading
-        explained += transition[k].loading * projected
+            projected += load(factor, entry * WIDTH) * transition[_LOADING, j]
+        explained += transition[_LOADING, k] * projected
         projected += with_last * load(factor, (gains + k) * WIDTH)
         store(factor, (projections + k) * WIDTH, projected)
     return explained
@@ -246,22 +263,24 @@ def _explained(
 
 @inlined
 def _absorb(
-    factor: Floats, transition: Any, n_modes: int, last_variance: Lanes, precision: Lanes
+    factor: Floats, transition: Floats, n_modes: int, last_variance: Lanes, precision: Lanes
 ) -> None:
     """Add the last step to the modes' covariance, and set this step's gains."""
     gains, projections = n_modes * n_modes, n_modes * (n_modes + 1)
     for k in range(n_modes - 1, -1, -1):
-        kept, last = transition[k].kept, last_variance * load(factor, (gains + k) * WIDTH)
+        kept, last = transition[_KEPT, k], last_variance * load(factor, (gains + k) * WIDTH)
         for j in range(k + 1):
             entry = (k * n_modes + j) * WIDTH
             grown = load(factor, entry) + last * load(factor, (gains + j) * WIDTH)
-            store(factor, entry, kept * transition[j].kept * grown)
-        residual = transition[k].lost - kept * load(factor, (projections + k) * WIDTH)
+            store(factor, entry, kept * transition[_KEPT, j] * grown)
+        residual = transition[_LOST, k] - kept * load(factor, (projections + k) * WIDTH)
         store(factor, (gains + k) * WIDTH, residual * precision)
 
 
 @inlined
-def _reflect(factor: Floats, transition: Any, n_modes: int, echo: Lanes, precision: Lanes) -> Lanes:
+def _reflect(
+    factor: Floats, transition: Floats, n_modes: int, echo: Lanes, precision: Lanes
+) -> Lanes:
     """`_absorb` where all steps are alike; returns the step's partial correlation.
 
     The modes' covariance then grows by a matrix of rank one, so that two vectors can stand for it
@@ -269,11 +288,11 @@ def _reflect(factor: Floats, transition: Any, n_modes: int, echo: Lanes, precisi
     """
     gains, growths = n_modes * n_modes, n_modes * (n_modes + 1)
     for k in range(n_modes):
-        echo += transition[k].loading * load(factor, (growths + k) * WIDTH)
+        echo += transition[_LOADING, k] * load(factor, (growths + k) * WIDTH)
     reflection = echo * precision + 1e-100  # Left to decay, it would reach the slow subnormals.
     for k in range(n_modes):
         residual = load(factor, k * WIDTH)
-        growth = transition[k].kept * load(factor, (growths + k) * WIDTH)
+        growth = transition[_KEPT, k] * load(factor, (growths + k) * WIDTH)
         store(factor, (gains + k) * WIDTH, residual * precision)
         store(factor, k * WIDTH, residual - reflection * growth)
         store(factor, (growths + k) * WIDTH, growth - reflection * residual)
@@ -281,21 +300,20 @@ def _reflect(factor: Floats, transition: Any, n_modes: int, echo: Lanes, precisi
 
 
 @helper
-def _relax(transition: Any, rows: Covariances, row: int, duration: float) -> float:
+def _relax(transition: Floats, rows: Covariances, row: int, duration: float) -> float:
     """Set how each mode decays over a step; return the variance that the modes add to it."""
-    variance = 0.0
-    for k in range(rows.n_modes[row]):
-        mode, exponent = transition[k], -rows.rates[row, k] * duration
-        # Each from a form that keeps its digits; expm1 would cost as much as the rest of a step.
-        if exponent > -_SERIES_REACH:
-            series = 0.0
-            for coefficient in _EXPM1_SERIES:
-                series = series * exponent + coefficient
-            mode.lost = -exponent * series
-            mode.kept = 1 - mode.lost
-        else:
-            mode.kept = math.exp(exponent) if exponent > -_GONE else 0.0
-            mode.lost = 1 - mode.kept
-        mode.loading = -0.5 * rows.weights[row, k] * mode.lost
-        variance += rows.weights[row, k] * mode.lost
-    return variance
+    variance = spread(0.0)
+    for k in range(0, rows.n_modes[row], WIDTH):
+        x = load(rows.rates, (row, k)) * duration
+        # A slow mode's loss comes from a series, which keeps its digits.
+        series, small = spread(0.0), at_most(x, _SERIES_REACH)
+        for coefficient in _LOSS_SERIES:
+            series = coefficient - series * small
+        kept = if_less(x, _GONE, exp(-at_most(x, _GONE)), 0.0)
+        lost = if_less(x, _SERIES_REACH, x * series, 1.0 - kept)
+        added = load(rows.weights, (row, k)) * lost
+        store(transition, (_KEPT, k), if_less(x, _SERIES_REACH, 1.0 - lost, kept))
+        store(transition, (_LOST, k), lost)
+        store(transition, (_LOADING, k), -0.5 * added)
+        variance += added
+    return total(variance)

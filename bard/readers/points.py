@@ -45,9 +45,10 @@ class Points:
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))
 
-    def at(self, rows: NDArray[Any]) -> Self:
+    def at(self, rows: Integers) -> Self:
         columns: list[NDArray[Any]] = [self.track, *self.numbers.values()]
-        track, *numbers = for_each(lambda values: values[rows], columns, len(rows))
+        # With no bounds to check, `take` is twice as fast as indexing.
+        track, *numbers = for_each(lambda each: each.take(rows, mode="wrap"), columns, len(rows))
         return replace(self, track=track, numbers=dict(zip(self.numbers, numbers, strict=True)))
 
     def without(self, faults: Mapping[str, NDArray[np.bool_]]) -> Self:
@@ -62,7 +63,7 @@ class Points:
                 f"no usable points, only {' and '.join(_counts(left_out)) or 'an empty list'}: "
                 "check that the spots are linked and that the right columns are read"
             )
-        return self if kept.all() else replace(self.at(kept), left_out=left_out)
+        return self if kept.all() else replace(self.at(np.flatnonzero(kept)), left_out=left_out)
 
     def cut(self, pieces: Pieces) -> Self:
         n_cut = self.tracks_cut + pieces.tracks_cut
