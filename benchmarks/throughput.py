@@ -72,8 +72,10 @@ CASES = {
     "prior on velocity": _stating(velocity={"normal": [0, 1]}),
     "priors on all four": _stating(**_EVERY_PRIOR),
     "prior on D, 10 points": _stating(D=_EVERY_PRIOR["D"])._replace(lengths=10),
+    "prior on D, 4 points": _stating(D=_EVERY_PRIOR["D"])._replace(lengths=4),
     "stated error": Case(options={"localization_error": _SIGMA}),
     "msd likelihood": Case(options={"likelihood": "msd"}),
+    "msd likelihood, 10 points": Case(10, options={"likelihood": "msd"}),
     "extra models": Case(options={"models": ["immobile", *_MOTIONS, "tethered", "confined+drift"]}),
 }
 _THROUGH_THE_COMMAND = ("10 points", "mixed lengths", "gaps", "3-D", "prior on D", "msd likelihood")
@@ -152,7 +154,7 @@ def measure(quick: bool = False) -> dict[str, Any]:
     for name, case in CASES.items():
         row = figures[name] = {"limit_us": case.limit_us}
         if quick:
-            row["medium_us"] = through_python(case, 20_000, new_files=False)
+            row["small_us"] = through_python(case, 10_000, new_files=True)
             continue
         row["small_us"] = through_python(case, 10_000, new_files=True)
         row["large_us"] = through_python(case, 200_000, new_files=False)
