@@ -31,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     folder.mkdir(parents=True, exist_ok=True)
     done = records(folder) if options.resume else {}
     subjects = [subject for subject in options.subjects or TARGETS if subject not in done]
-    print(f"Subjects to run: {len(subjects)}. The first run also compiles bard.", flush=True)
+    print(f"Subjects to run: {len(subjects)}.", flush=True)
     failed = []
     for subject, failure in run(subjects, options.full, folder):
         if failure:

@@ -68,7 +68,7 @@ def _precision(figure: Figure, figures: Any) -> None:
 def _classifier(figure: Figure, figures: Any) -> None:
     axes = figure.subplots(1, 2, sharey=True)
     for ax, (name, rows) in zip(axes, figures["100 points"].items(), strict=True):
-        table = _numbers(rows).rename(index=lambda recipe: recipe.split(":")[0])
+        table = _numbers(rows).sort_index(axis=1).rename(index=lambda name: name.split(":")[0])
         table.plot.barh(ax=ax, width=0.8, legend=False, xlabel=f"{name}, 100 points")
     axes[0].invert_yaxis()
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center")
