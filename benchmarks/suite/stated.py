@@ -91,8 +91,9 @@ TARGETS: dict[str, list[T]] = {
         T("HaloTag-NLS: fast fraction", "*NLS > fast*", 0.5, quick=True, needs=DATA),
     ],
     "scaling": [
-        T("CPU time over saspt's", "* > saspt > bard's share*", most=0.1, needs="saspt"),
-        T("CPU time over ExTrack's", "* > extrack > bard's share*", most=0.1, needs="extrack"),
+        T("CPU time over saspt's", "10,000 * > saspt > bard's share*", most=0.1, needs="saspt"),
+        T("CPU time over ExTrack's", "10,000 * > extrack > bard's share*",
+          most=0.1, needs="extrack"),
         T("Time for each track, a million over 100,000", _growth, most=LINEAR),
         T("Memory for a million tracks, GB", "growth > 1,000,000 * > peak_gb", most=4),
     ],

@@ -23,10 +23,10 @@ class Target:
 
     def judged(self, figures: Mapping[str, Any], full: bool) -> dict[str, str]:
         values = self._values(figures)
-        if not values and self.needs:
-            status = f"skipped: needs {self.needs}"
-        elif not (full or self.quick):
+        if not (full or self.quick):
             status = "skipped: needs --full"
+        elif not values and self.needs:
+            status = f"skipped: needs {self.needs}"
         else:
             status = "met" if values and all(map(self._holds, values)) else "missed"
         return {
