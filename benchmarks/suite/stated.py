@@ -35,6 +35,14 @@ def _accuracy_lost(figures: Any) -> float:
     return figures["ranking"]["right_from_truth"] - figures["ranking"]["right_from_movie"]
 
 
+def _over_limit(column: str) -> Any:
+    def worst(figures: Any) -> float | None:
+        rows = [row for row in figures.values() if column in row]
+        return max((row[column] / row["limit_us"] for row in rows), default=None)
+
+    return worst
+
+
 # fmt: off
 TARGETS: dict[str, list[T]] = {
     "accuracy": [
@@ -142,6 +150,11 @@ TARGETS: dict[str, list[T]] = {
         T("Memory for a million tracks, GB", "1,000,000 * > peak_gb", most=2),
         T("The command on the example, s", "* > later_wall_s", most=3),
         T("The same, compiling, s", "* > first_wall_s", most=45),
+    ],
+    "throughput": [
+        T("CPU time for a point over its limit, large inputs", _over_limit("large_us"), most=1),
+        T("The same, small inputs", _over_limit("small_us"), most=1),
+        T("The same, through the command", _over_limit("command_us"), most=1),
     ],
     "reading": [
         T("Time for 5 million rows over pandas'", "5,000,000 rows * > *_ratio", most=1.5),
