@@ -53,12 +53,9 @@ def cost(n_tracks: int) -> dict[str, float]:
 def measure(quick: bool = False) -> dict[str, Any]:
     sizes = [2000] if quick else [10_000, 100_000, 1_000_000]
     growth = {f"{n:,} tracks": cost(n) for n in sizes}
-    figures = {
-        # Neither peer models motion blur, so these tracks have none. bard is not told so.
-        f"{n:,} tracks": beside_peers(two_speeds(n, 0, exposure=0))
-        for n in ([100] if quick else [1000, 10_000])
-    }
-    return figures | {"growth": growth}
+    # Neither peer models motion blur, so these tracks have none. bard is not told so.
+    tracks = two_speeds(200 if quick else 10_000, 0, exposure=0)
+    return {f"{len(tracks):,} tracks": beside_peers(tracks), "growth": growth}
 
 
 if __name__ == "__main__":
