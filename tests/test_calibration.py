@@ -4,6 +4,7 @@ import pytest
 from scipy import special
 
 import bard
+from bard.calibration import _best_ratio
 from bard.calibration.error_likelihood import CELLS, error_likelihoods
 from bard.calibration.marginal import KINDS
 from bard.evidence.fit import Request, fit
@@ -90,3 +91,19 @@ def test_fixed_nodes_agree_with_the_adaptive_integral(n_points, missing):
     sharp = (high - low < 3) & (exact[:, 1] > 0.01)
     assert np.isfinite(scales).all()
     np.testing.assert_allclose(own[sharp], median[sharp], atol=0.15)
+
+
+@pytest.mark.parametrize("peak", [0.05, 0.3, 1.3, 2.5, 9.0, 60.0])
+def test_the_search_for_the_axial_ratio_finds_a_lopsided_peak(peak):
+    def score(ratio):
+        return -2000 * (np.log(ratio / peak) + peak / ratio)
+
+    assert _best_ratio(score, 1.0, 0.8) == pytest.approx(np.clip(peak, 1 / 8, 32), rel=0.04)
+
+
+def test_files_with_different_frame_intervals_share_their_modes(monkeypatch):
+    tracks = standard_mixture(40, 20, 0)[0]
+    bard.analyze(bard.load(tracks, frame_interval=0.03))
+    monkeypatch.setattr("bard.likelihood.grid.fit_modes", None)
+    table = bard.analyze(bard.load(tracks, frame_interval=0.030017)).table
+    assert (table["status"] == "ok").all()

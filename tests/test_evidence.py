@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import bard
+from bard.evidence.fit import Request, fit
+from benchmarks import throughput
 from benchmarks.exactness import (
     FILMINGS,
     SETTINGS,
@@ -152,3 +154,17 @@ def test_control_a_prior_that_is_a_little_wider_is_noticed():
     difference = table["log_evidence_brownian"].item() - other.log_evidence
     assert difference > TOLERANCE
     assert difference == pytest.approx(np.log(1.1), abs=0.01)
+
+
+@pytest.mark.parametrize("error", [None, 0.08], ids=["learned error", "known error"])
+def test_a_narrow_prior_far_from_the_data_is_not_missed(error):
+    """In the log, a normal prior is a spike beside a plateau. More nodes must change nothing."""
+    tracks = throughput.tracks_of(throughput.Case(), 6120, seed=3)
+    priors = {"D": bard.Normal(1e-3, 1e-4)}
+    result = bard.analyze(tracks, ["anomalous", "confined"], priors, None, error, exposure=0.03)
+    [file] = result.files.values()
+    rows = np.flatnonzero(file.status == "ok")
+    for name, plan in file.plans.items():
+        [finer] = fit(file.data, rows, [plan], Request((), effort=2))
+        found = result.table[f"log_evidence_{name}"].to_numpy()[rows]
+        assert found == pytest.approx(finer.log_evidence, abs=TOLERANCE)

@@ -10,7 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from bard.compiled import helper, inlined
-from bard.compiled.lanes import WIDTH, Lanes, at_least, exp, largest, load, spread, store, total
+from bard.compiled.lanes import (
+    WIDTH,
+    Lanes,
+    at_least,
+    clip,
+    exp,
+    largest,
+    load,
+    spread,
+    store,
+    total,
+)
 from bard.tracks import Floats
 
 NOTHING = -1e300
@@ -23,7 +34,7 @@ _TO_END = np.pad(END_WEIGHTS[::-1], (2 * WIDTH - len(END_WEIGHTS), WIDTH))
 NEGLIGIBLE, WORTH_FOLLOWING, INFLUENTIAL = -9.5, -7.0, -4.0  # Logs of a cell's share.
 LEANING, END_STRICTNESS = -3.0, 5.0  # An end cell's log share, and the factor on its bend.
 IN_BULK = 8
-_MINOR = -3.0
+_MINOR, _MOST_SLACK = -3.0, 6.0
 
 
 class Rule(NamedTuple):
@@ -50,9 +61,10 @@ class Standard(NamedTuple):
 def slack(log_share: Lanes) -> Lanes:
     """The factor on the bend allowed to a part that holds this share of an even split.
 
-    A part's error then grows far more slowly than its weight falls, and no peak can hide in it.
+    A part's error then grows far more slowly than its weight falls. There is a limit, since a
+    part may look slight only because its nodes missed a narrow peak.
     """
-    return 1.0 + 2.0 * at_least(_MINOR - log_share, 0.0)
+    return clip(1.0 + 2.0 * (_MINOR - log_share), 1.0, _MOST_SLACK)
 
 
 @inlined

@@ -134,10 +134,13 @@ def _first_window(
         centre = log((0.5 * load(node, at.QUADRATIC) + wall) / shape)
 
     centre, slope, stiffness = clip(centre, floor, ceiling), spread(0.0), spread(1.0)
+    step, longest = spread(0.0), spread(2.0)
     for _ in range(_NEWTON_STEPS):
         slope, stiffness = scale_slopes(job, work, centre)
         stiffness = at_least(stiffness, 0.5)
-        step = clip(centre + clip(slope / stiffness, -2.0, 2.0), floor, ceiling) - centre
+        # Halved at each turn, or it could circle the narrow peak of a normal prior.
+        longest = if_less(slope * step, 0.0, 0.5 * abs(step), longest)
+        step = clip(centre + clip(slope / stiffness, -longest, longest), floor, ceiling) - centre
         centre += step
         slope -= stiffness * step
         if not largest(stiffness * step * step) > 0.25:
