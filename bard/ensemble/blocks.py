@@ -18,6 +18,10 @@ from bard.likelihood.steps import Steps
 from bard.tracks import Floats, Integers
 
 ERROR_CELLS = 48
+# The lattice cannot make the distributions of D and the error narrower than about this variance in
+# their logs. Tracks that are all alike would then favour any model that lets the two average out,
+# so the likelihood is narrowed by as much, which leaves the distributions room.
+_SLACK = 0.06
 _BLOCK_TRACKS = 128
 _MOST_ODDS = 3.0  # In logs: one track that follows no model must not decide the exposure.
 _CLASS_RATIO = 4  # Between the lengths that share their modes.
@@ -119,7 +123,13 @@ class Block:
         at_lowest = first - np.arange(self._n_ratios)
         at_highest = at_lowest + len(self.kinds.log_diffusions) - 1
         ends = np.clip([at_highest, at_lowest], 0, len(inverses) - 1)
-        return Errors(np.log(weights[used] + 1e-100), inverses, first, inverses[ends])
+        return Errors(
+            np.log(weights[used] + 1e-100),
+            inverses,
+            first,
+            inverses[ends],
+            _SLACK * (len(inverses) > 1),
+        )
 
     @property
     def _n_ratios(self) -> int:

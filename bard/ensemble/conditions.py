@@ -44,7 +44,7 @@ class Condition(NamedTuple):
         from_sampling = np.einsum("qi,ij,qj->q", response, products, response) / TRUST
         by_file = centre + (n_tracks * own - scores) @ response.T
         shared = (draws.var(axis=0) - from_sampling).clip(min=0)
-        shared[: len(models)] += 0.25 * inference.unsettled  # The most that a fraction can vary.
+        shared[: len(models)] += inference.unexplored.max(axis=0) ** 2 / 2
         return cls(names, counts, by_file, shared)
 
     @property

@@ -82,7 +82,7 @@ def caveats(inference: Inference, fractions: pd.DataFrame) -> Iterator[str]:
             "Hardly any track has four points, too few to tell motion from localisation error: "
             "unless that is stated, D may lie well outside its interval."
         )
-    if inference.unsettled.any():
+    if (np.abs(inference.rivals - fractions["fraction"].to_numpy()) > 2 * _WIDE).any():
         yield (
             "Most tracks are so short that quite different mixtures fit about equally well. The "
             "intervals of D hold only for the mixture that is given."

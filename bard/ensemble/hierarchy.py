@@ -7,10 +7,10 @@ value, unless the user stated them.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import special
@@ -31,6 +31,7 @@ _SHIFT_SD, _FILE_SD = 1.2, 0.3
 _NARROWEST, _TYPICAL_WIDTH, _LOG_WIDTH_SD = 0.2, 0.5, 0.6
 _FAINTEST = 1e-3
 _EXPOSURE_SD, _EXPOSURE_STEPS = 0.35, 4  # Over the range from no exposure to the longest.
+_ROUNDING = 1e-3
 MOST_FILES = 48
 """With more files than this, none has a shift of its own."""
 
@@ -87,7 +88,8 @@ class Hierarchy:
 
     kinds: Kinds
     files: Sequence[str]
-    learns_exposure: bool = True
+    exposure_limits: tuple[float, float] | None = None
+    """Of its coefficient, beyond which no file's exposure changes. None holds it as calibrated."""
 
     @cached_property
     def _fine_cells(self) -> Floats:
@@ -115,6 +117,23 @@ class Hierarchy:
     @property
     def n_diffusion(self) -> int:
         return self._terms.shape[2]
+
+    @property
+    def exposure_index(self) -> int:
+        return self.n_diffusion + 2
+
+    def limit_reached(self, coefficients: Floats) -> int:
+        """-1 or 1 at the exposure's lower or upper limit; 0 elsewhere, or if it is held."""
+        low, high = self.exposure_limits or (0.0, 0.0)
+        now = coefficients[self.exposure_index]
+        return int(now > high - _ROUNDING) - int(now < low + _ROUNDING)
+
+    def learning_exposure(self, priors: Iterable[CameraPrior]) -> Self:
+        shares = [each.exposure / each.longest_exposure for each in priors if each.longest_exposure]
+        if not shares:
+            return self
+        limits = -max(shares) / _EXPOSURE_SD, (1 - min(shares)) / _EXPOSURE_SD
+        return replace(self, exposure_limits=limits)
 
     @cached_property
     def own_shifts(self) -> dict[str, int]:
@@ -153,13 +172,14 @@ class Hierarchy:
     ) -> tuple[list[float], float, Floats]:
         """One exposure; or the two tabulated around it, the second's share and its slopes."""
         slopes = np.zeros(len(self))
-        if prior.longest_exposure is None or not self.learns_exposure:
+        if prior.longest_exposure is None or not self.exposure_limits:
             return [prior.exposure], 0.0, slopes
         step = prior.longest_exposure / _EXPOSURE_STEPS
-        slopes[self.n_diffusion + 2] = _EXPOSURE_SD * _EXPOSURE_STEPS
+        slopes[self.exposure_index] = _EXPOSURE_SD * _EXPOSURE_STEPS
         place = round(prior.exposure / step, 4) + float(slopes @ coefficients)
-        if not 0 <= place <= _EXPOSURE_STEPS:
+        if not -_ROUNDING <= place <= _EXPOSURE_STEPS + _ROUNDING:
             return [prior.longest_exposure * (place > 0)], 0.0, slopes
+        place = min(max(place, 0.0), _EXPOSURE_STEPS)
         lower = min(math.floor(place), _EXPOSURE_STEPS - 1)
         return [lower * step, (lower + 1) * step], place - lower, slopes
 

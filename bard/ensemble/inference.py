@@ -13,7 +13,6 @@ from itertools import islice
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from bard.ensemble.census import Census, members_of
@@ -21,9 +20,15 @@ from bard.ensemble.hierarchy import Hierarchy
 from bard.ensemble.kinds import Kinds
 from bard.ensemble.sampler import Likelihood, draw_weights
 from bard.ensemble.scores import Guess, Piece, Totals, pieces_among, sample_pieces
-from bard.ensemble.search import from_brownian_too, most_probable, quadratic, without_coefficients
+from bard.ensemble.search import (
+    CLEARLY,
+    most_probable,
+    off_the_limit,
+    quadratic,
+    with_rivals,
+    without_coefficients,
+)
 from bard.evidence.fit import default_workers
-from bard.models import BROWNIAN
 from bard.priors import check_workers
 from bard.result import AnalysedFile
 from bard.tracks import Floats
@@ -34,8 +39,10 @@ TRUST = 0.6
 """The likelihood's power. Real populations are not drawn from the prior, nor is a track's length
 independent of its kind; at full power, 95% intervals would cover about 90%."""
 _SAMPLES, _TELLING = (600, 3000), 192
-_FEW_LONG = 0.25  # Below this share of tracks with four points, one search is not enough.
-_OTHER_MODE = 0.3  # A difference in a fraction.
+# Shares of tracks with four points, below which one search is not enough. Many tracks make up for
+# short ones, but not for very short ones.
+_SHORT, _VERY_SHORT, _MOST_FOR_RIVALS = 0.55, 0.25, 4000
+_CLOSE, _ASTRAY = 3.0, 0.02  # In log probability, and in a fraction.
 _IN_FLIGHT = 64
 _SUM_IS_FIXED = 1e9  # The precision of the weights' sum.
 _Out = TypeVar("_Out")
@@ -51,8 +58,8 @@ class Inference:
     """Per draw and kind."""
     coefficients: Floats
     """Per draw."""
-    unsettled: NDArray[np.bool_]
-    """Per model: its fraction depends on which mode is taken, and the draws show only one."""
+    rivals: Floats
+    """Per rival and model, the fractions of populations that fit as well. Draws may miss them."""
 
     @property
     def kinds(self) -> Kinds:
@@ -74,6 +81,15 @@ class Inference:
     def fractions(self) -> Floats:
         """Per draw and model."""
         return self.weights @ self.kinds.in_label.T
+
+    @cached_property
+    def unexplored(self) -> Floats:
+        """Per side and model: how far from the median a rival lies that the draws miss."""
+        low, median, high = np.quantile(self.fractions, [0.025, 0.5, 0.975], axis=0)
+        ends = np.vstack([median, self.rivals])
+        least, most = ends.min(axis=0), ends.max(axis=0)
+        below, above = least < low - _ASTRAY, most > high + _ASTRAY
+        return np.array([below * (median - least), above * (most - median)])
 
     def response(self, draws: Floats) -> Floats:
         """How each of some quantities, given per draw, would move with a track's scores."""
@@ -125,7 +141,7 @@ def infer(
     """Holds one file at a time."""
     hierarchy, rng = Hierarchy(kinds, list(census.counts)), np.random.default_rng(seed)
     with threads(workers) as pool:
-        guess, unsettled = _search(files, census, hierarchy, pool)
+        guess, rivals = _search(files, census, hierarchy, pool)
         totals, by_file, telling = _all_tracks(files, census, guess, pool)
         power, n_kinds = _power(census), len(kinds)
         slope, curvature = quadratic(guess, totals, power)
@@ -138,22 +154,20 @@ def infer(
         weights = draw_weights(kinds, likelihood, rng)
         noise = _noise(weights, curvature[n_kinds:, n_kinds:], rng)
         coefficients = guess.coefficients + step + (weights - guess.weights) @ response.T + noise
-    return Inference(census, guess, totals, by_file, weights, coefficients, unsettled)
+    return Inference(census, guess, totals, by_file, weights, coefficients, rivals)
 
 
 def _search(
     files: Mapping[str, AnalysedFile], census: Census, hierarchy: Hierarchy, pool: Executor
-) -> tuple[Guess, NDArray[np.bool_]]:
+) -> tuple[Guess, Floats]:
     kinds = hierarchy.kinds
     few, more = (sample_pieces(files, census, kinds, size) for size in _SAMPLES)
     guess = most_probable(hierarchy, few, more, pool)
-    rivals = [guess]
-    if BROWNIAN in kinds.models and census.n_long < _FEW_LONG * census.n_tracks:
-        guess, rivals = from_brownian_too(guess, more, pool)
-    differs = np.ptp([kinds.in_label @ each.weights for each in rivals], axis=0) > _OTHER_MODE
-    # Where two searches end apart, a third would find yet another kind of motion.
-    moves = np.array([model.msd is not None for model in kinds.models])
-    return guess, differs | (moves & (differs[moves].sum() > 1))
+    share, rivals = census.n_long / census.n_tracks, []
+    if share < _VERY_SHORT or (share < _SHORT and census.n_tracks <= _MOST_FOR_RIVALS):
+        guess, rivals = with_rivals(guess, more, CLEARLY if share < _VERY_SHORT else _CLOSE, pool)
+    fractions = [kinds.in_label @ each.weights for each in rivals]
+    return off_the_limit(guess), np.reshape(fractions, (-1, len(kinds.models)))
 
 
 def _noise(weights: Floats, precision: Floats, rng: np.random.Generator) -> Floats:

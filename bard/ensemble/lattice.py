@@ -32,7 +32,7 @@ from bard.tracks import Floats, Integers
 # the overall scale, keeping its integral; beyond this many steps it is tempered in every direction.
 _SCALE_DATA, _MOST_STEPS = 40, 500
 _SPEED_SPREAD = 0.2  # Of the velocity within a kind, which fills the space between kinds.
-_NEGLIGIBLE, _FLOOR = 16.0, 1e-8  # Below the family's best cell: in logs, and as a ratio.
+_NEGLIGIBLE, _FLOOR = 13.0, 1e-7  # Below the family's best cell: in logs, and as a ratio.
 _CONSTANT, _SQUARE, _PULL = 0, 1, 2
 
 
@@ -58,6 +58,8 @@ class Errors(NamedTuple):
     """The ratio at the lowest D and the first error; it falls by one with each error."""
     limits: Floats
     """Per ratio, the least and the greatest inverse that the lattice holds."""
+    slack: float
+    """The variance, in the log of the scale, by which a short track's likelihood is narrowed."""
 
 
 class Sums(NamedTuple):
@@ -98,7 +100,7 @@ def sum_family(
     for track in range(len(tables)):
         n_data = float(n_steps[track] * ratios.dim)
         heat = min(1.0, _MOST_STEPS / n_steps[track])
-        powers = (n_data, heat, min(heat, _SCALE_DATA / n_data))
+        powers = (n_data, heat, 1 / max(1 - 0.5 * errors.slack * n_data, n_data / _SCALE_DATA))
         best = -math.inf
         for row in range(tables.shape[2]):
             for block in range(peaks.shape[1] * wanted_rows[row]):

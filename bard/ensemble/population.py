@@ -152,7 +152,7 @@ def describe(
     names = [model.name for model in kinds.models]
     draws = [inference.fractions, *(cells.sum(axis=2) for cells in weighings.values())]
     fractions, by_time, *of_molecules = (
-        summaries.widened(summaries.fraction_table(each, names, of), inference.unsettled)
+        summaries.widened(summaries.fraction_table(each, names, of), inference)
         for each, of in zip(draws, _FRACTIONS.values(), strict=False)
     )
     peaks = summaries.peak_table(inference, weighings)

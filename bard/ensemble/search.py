@@ -13,11 +13,12 @@ from bard.models import BROWNIAN
 from bard.tracks import Floats
 
 _MOST_PASSES = 30
-_SETTLED, _ROUGHLY = 0.3, 1.0  # The gain in log probability that is not worth another pass.
+# Gains in log probability: not worth another pass; and unlikely to free an exposure from its limit.
+_SETTLED, _ROUGHLY, _NEARLY = 0.3, 1.0, 10.0
 _LARGEST_ERROR_STEP = 0.7
-_NEWTON_STEPS = 12
-_PURE = 0.99
-_CLEARLY = 10.0  # In logs. The lattice alone can favour a mode by over half of this.
+_NEWTON_STEPS, _PINNED = 12, 1e9
+_TRACE, _BEYOND = 0.005, 0.01
+CLEARLY = 10.0  # In logs. The lattice alone can favour a mode by over half of this.
 
 
 def totals_of(guess: Guess, pieces: Sequence[Piece], pool: Executor) -> Totals:
@@ -29,34 +30,57 @@ def most_probable(
 ) -> Guess:
     support = hierarchy.kinds.support
     # Most of the way on a few tracks, and at the calibrated exposure, which halves the work.
-    rough = replace(hierarchy, learns_exposure=False)
-    guess = Guess(rough, support / support.sum(), np.zeros(len(hierarchy)))
+    guess = Guess(hierarchy, support / support.sum(), np.zeros(len(hierarchy)))
     guess, _ = climb(guess, support, lambda guess: totals_of(guess, few, pool), _ROUGHLY)
-    guess = replace(guess, hierarchy=hierarchy)
+    guess = replace(guess, hierarchy=hierarchy.learning_exposure(piece.camera for piece in pieces))
     return climb(guess, support, lambda guess: totals_of(guess, pieces, pool))[0]
 
 
-def from_brownian_too(
-    found: Guess, pieces: Sequence[Piece], pool: Executor
-) -> tuple[Guess, list[Guess]]:
-    """The simpler of two searches' ends, unless `found` fits clearly better; and its rivals.
+def off_the_limit(guess: Guess) -> Guess:
+    """An exposure that has reached a limit goes just beyond it, and stays there."""
+    hierarchy, coefficients = guess.hierarchy, guess.coefficients.copy()
+    if not (side := hierarchy.limit_reached(coefficients)):
+        return guess
+    coefficients[hierarchy.exposure_index] += side * _BEYOND
+    held = coefficients[hierarchy.exposure_index]
+    hierarchy = replace(hierarchy, exposure_limits=(held, held))
+    return replace(guess, hierarchy=hierarchy, coefficients=coefficients)
 
-    On very short tracks, error and drift or a wall can mimic diffusion, so there are several modes.
+
+def with_rivals(
+    found: Guess, pieces: Sequence[Piece], margin: float, pool: Executor
+) -> tuple[Guess, list[Guess]]:
+    """Search again from each model alone; the rivals end within `margin` of the best, in logs.
+
+    On very short tracks, error with drift or a wall can mimic other motion, so that the posterior
+    has several modes or a bent ridge. The search from Brownian motion replaces `found`, unless it
+    fits clearly worse.
     """
 
     def evaluate(guess: Guess) -> Totals:
         return totals_of(guess, pieces, pool)
 
-    kinds, none = found.hierarchy.kinds, np.zeros_like(found.coefficients)
-    is_brownian = kinds.family == kinds.models.index(BROWNIAN)
-    weights = _PURE * is_brownian + (1 - _PURE) * kinds.support / kinds.support.sum()
-    pure = climb(Guess(found.hierarchy, weights, none), np.empty(0), evaluate)
-    ends = [pure, climb(pure[0], kinds.support, evaluate), (found, evaluate(found))]
+    kinds, ends = found.hierarchy.kinds, [(found, evaluate(found))]
+    free = found.hierarchy.learning_exposure(piece.camera for piece in pieces)
+    is_brownian = np.array([model == BROWNIAN for model in kinds.models])[kinds.family]
+    if is_brownian.any():
+        weights = _mostly(is_brownian, kinds.support)
+        start = Guess(free, weights, np.zeros_like(found.coefficients))
+        ends.append(climb(start, np.empty(0), evaluate, _ROUGHLY))
+        ends.append(climb(ends[-1][0], kinds.support, evaluate))
+    simplest = ends[-1][0]
+    for label in np.flatnonzero([model.shape is not None for model in kinds.models]):
+        start = replace(found, weights=_mostly(kinds.label == label, found.weights))
+        ends.append(climb(start, _mostly(kinds.label == label, kinds.support), evaluate, _ROUGHLY))
     heights = [at.log_likelihood - 0.5 * end.coefficients @ end.coefficients for end, at in ends]
-    rivals = [
-        end for (end, _), own in zip(ends, heights, strict=True) if own > max(heights) - _CLEARLY
-    ]
-    return (ends[1][0] if ends[1][0] in rivals else found), rivals
+    level = max(heights) - margin
+    rivals = [end for (end, _), own in zip(ends, heights, strict=True) if own > level]
+    return (simplest if heights[2 * is_brownian.any()] > max(heights) - CLEARLY else found), rivals
+
+
+def _mostly(which: np.ndarray, weights: Floats) -> Floats:
+    weights = weights * np.where(which, 1.0, _TRACE)
+    return weights / weights.sum()
 
 
 def climb(
@@ -78,6 +102,8 @@ def climb(
             weights=guess.weights + stride * weights,
             coefficients=guess.coefficients + stride * coefficients,
         )
+        if promised < _NEARLY and guess.hierarchy.limit_reached(guess.coefficients):
+            trial = off_the_limit(trial)  # Which halves the work of a pass.
         at_trial = evaluate(trial)
         if height(trial, at_trial) > height(guess, totals):
             guess, totals, stride = trial, at_trial, min(2 * stride, 1.0)
@@ -116,15 +142,25 @@ def _step(guess: Guess, totals: Totals, support: Floats) -> tuple[Floats, Floats
     """The changes of the weights and coefficients, and the gain that they promise."""
     n_kinds, n_diffusion = len(guess.weights), guess.hierarchy.n_diffusion
     slope, curvature = quadratic(guess, totals)
-    *reduced, step, response = without_coefficients(slope, curvature, n_kinds)
-    weights = np.zeros(n_kinds)
-    if len(support):
-        weights = _best_weights(guess.weights, support, *reduced) - guess.weights
-    whole = np.append(weights, step + response @ weights)
+    whole, index = _newton(guess, support, slope, curvature), guess.hierarchy.exposure_index
+    if limits := guess.hierarchy.exposure_limits:
+        now, place = guess.coefficients[index], n_kinds + index
+        held = np.clip(now + whole[place], *limits) - now
+        if held != whole[place]:
+            pin = _PINNED * (np.arange(len(slope)) == place)
+            whole = _newton(guess, support, slope + pin * held, curvature + np.diag(pin))
     whole /= max(np.abs(whole[n_kinds + n_diffusion :]).max() / _LARGEST_ERROR_STEP, 1.0)
     gain = whole @ (slope - 0.5 * curvature @ whole)
     gain += support @ np.log1p(whole[: len(support)] / guess.weights[: len(support)])
     return whole[:n_kinds], whole[n_kinds:], float(gain)
+
+
+def _newton(guess: Guess, support: Floats, slope: Floats, curvature: Floats) -> Floats:
+    *reduced, step, response = without_coefficients(slope, curvature, len(guess.weights))
+    weights = np.zeros_like(guess.weights)
+    if len(support):
+        weights = _best_weights(guess.weights, support, *reduced) - guess.weights
+    return np.append(weights, step + response @ weights)
 
 
 def _caution(guess: Guess, counts: Floats) -> Floats:

@@ -40,10 +40,10 @@ def fraction_table(draws: Floats, names: list[str], of: str) -> pd.DataFrame:
     return pd.DataFrame(columns, pd.Index(names, name="model")).rename_axis(columns=of)
 
 
-def widened(table: pd.DataFrame, unsettled: np.ndarray) -> pd.DataFrame:
-    """The unsettled models may have any part of what the others leave."""
-    left = 1 - table["lo"][~unsettled].sum()
-    return table.assign(lo=table["lo"].mask(unsettled, 0.0), hi=table["hi"].mask(unsettled, left))
+def widened(table: pd.DataFrame, inference: Inference) -> pd.DataFrame:
+    """An interval that misses a rival reaches beyond it, by half as far again."""
+    below, above = 1.5 * inference.unexplored
+    return table.assign(lo=(table["lo"] - below).clip(0), hi=(table["hi"] + above).clip(upper=1))
 
 
 def time_spent(inference: Inference, rng: np.random.Generator) -> Floats:
