@@ -61,15 +61,16 @@ _NAMES = {
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = list(_HOMES)
+_PACKAGES = ("plots", "report")
 
 
 def __getattr__(name: str) -> Any:
-    if name == "plots":
-        return import_module("bard.plots")
+    if name in _PACKAGES:
+        return import_module(f"bard.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'bard' has no attribute {name!r}")
     return getattr(import_module(f"bard.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, *_PACKAGES]

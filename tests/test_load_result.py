@@ -144,3 +144,17 @@ def test_nothing_is_unpickled(saved):
     with pytest.raises(bard.BardError, match="damaged"):
         bard.load_result(saved)
     assert not (saved / "touched").exists()
+
+
+def test_format_1_opens_whole():
+    """These files stand for users' stored results: never write them again."""
+    folder = Path(__file__).parent / "stored" / "format-1"
+    result, written = bard.load_result(folder), pd.read_csv(folder / "ranking.csv")
+    numbers = written.select_dtypes(float).dropna(axis=1, how="all")
+    pd.testing.assert_frame_equal(result.table[list(numbers)], numbers)
+    assert result.tracks.n_points.tolist() == [1, 3, 20, 40]
+    assert result.learned_priors.n_tracks == 3
+    assert len(result.files.table("segments")) == len(pd.read_csv(folder / "segments.csv"))
+    radius = result.posterior(3, "confined")["radius"]
+    peak = radius["value"][radius["density"].idxmax()]
+    assert written["confined_radius_lo"][3] < peak < written["confined_radius_hi"][3]

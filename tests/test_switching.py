@@ -263,3 +263,10 @@ def test_a_jump_just_before_the_end(tail):
     steps[-tail] += 40
     table = bard.segment(steps.cumsum(axis=0)).table
     assert table[["end_frame", "ended_by"]].iloc[0].tolist() == [59 - tail, "jump"]
+
+
+def test_which_follows_a_table_that_was_sorted():
+    result = bard.analyze(bard.simulate("brownian", 5, 20))
+    result.table.sort_values("track_id", ascending=False, inplace=True)
+    found = bard.segment(result, which=result.table["track_id"] == 1)
+    assert found.tracks["track_id"].tolist() == [1]

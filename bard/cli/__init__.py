@@ -1,5 +1,7 @@
 """The `bard` command. Its modules import numba and pandas only once there is work to do."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -13,6 +15,10 @@ FAILED, BAD_USAGE, SOME_FAILED, CLOSED_PIPE = 1, 2, 3, 141
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     terminal.tolerate_any_encoding()
+    if arguments is None:
+        # Imports and compiling make millions of objects that last, which it would scan in vain.
+        gc.set_threshold(200_000, 20, 100)
+        atexit.register(gc.freeze)
     try:
         with terminal.on_interrupt(terminal.exit_at_once):
             status = _run(sys.argv[1:] if arguments is None else arguments)

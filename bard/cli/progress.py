@@ -61,7 +61,7 @@ class _CompilationNotice(event.Listener):
 
     def on_start(self, _: Any) -> None:
         if not self.told:
-            self.told = True
+            type(self).told = True
             tell("Compiling for this computer, so this first run is slow; later runs reuse it.")
 
     def on_end(self, _: Any) -> None:

@@ -41,6 +41,7 @@ class Census:
     """By file, the tracks that count. Files with none are left out."""
     left_out: dict[str, int]
     """By reason."""
+    n_steps: int
     n_long: int
     """Of the tracks that count, those that are long enough to rank."""
     time_by_interval: dict[float, float]
@@ -108,7 +109,7 @@ def take_census(files: Iterable[tuple[str, AnalysedFile]]) -> Census:
         log_variance = math.log(max(float(np.median(variances)), math.exp(least - 12.0)))
     faintest = small + math.log(min(4 / math.sqrt(n_steps), 0.2))
     scales = Scales(dim, interval, duration, (least, small, greatest), log_variance, faintest)
-    return Census(scales, counts, dict(left_out), n_long, dict(times), fingerprints)
+    return Census(scales, counts, dict(left_out), n_steps, n_long, dict(times), fingerprints)
 
 
 def repeated(fingerprints: Iterable[tuple[str, int]]) -> list[tuple[str, str]]:

@@ -38,11 +38,12 @@ MOST_INFORMATION = 20_000
 TRUST = 0.6
 """The likelihood's power. Real populations are not drawn from the prior, nor is a track's length
 independent of its kind; at full power, 95% intervals would cover about 90%."""
-_SAMPLES, _TELLING = (600, 3000), 192
+_SAMPLES, _ENOUGH_STEPS, _TELLING = (600, 3000), 60_000, 192
 # Shares of tracks with four points, below which one search is not enough. Many tracks make up for
 # short ones, but not for very short ones.
 _SHORT, _VERY_SHORT, _MOST_FOR_RIVALS = 0.55, 0.25, 4000
-_CLOSE, _ASTRAY = 3.0, 0.02  # In log probability, and in a fraction.
+_CLOSE = 3.0  # In log probability.
+_ASTRAY, _OTHER_MODE = 0.02, 0.5  # In a fraction.
 _IN_FLIGHT = 64
 _SUM_IS_FIXED = 1e9  # The precision of the weights' sum.
 _Out = TypeVar("_Out")
@@ -161,13 +162,20 @@ def _search(
     files: Mapping[str, AnalysedFile], census: Census, hierarchy: Hierarchy, pool: Executor
 ) -> tuple[Guess, Floats]:
     kinds = hierarchy.kinds
-    few, more = (sample_pieces(files, census, kinds, size) for size in _SAMPLES)
+    # Long tracks find the mode with fewer.
+    thinning = min(max(_ENOUGH_STEPS / (census.n_steps / census.n_tracks) / _SAMPLES[1], 0.4), 1.0)
+    few, more = (sample_pieces(files, census, kinds, round(thinning * size)) for size in _SAMPLES)
     guess = most_probable(hierarchy, few, more, pool)
-    share, rivals = census.n_long / census.n_tracks, []
+    share, rivals = census.n_long / census.n_tracks, list[Guess]()
     if share < _VERY_SHORT or (share < _SHORT and census.n_tracks <= _MOST_FOR_RIVALS):
         guess, rivals = with_rivals(guess, more, CLEARLY if share < _VERY_SHORT else _CLOSE, pool)
-    fractions = [kinds.in_label @ each.weights for each in rivals]
-    return off_the_limit(guess), np.reshape(fractions, (-1, len(kinds.models)))
+    fractions = np.array([kinds.in_label @ each.weights for each in [guess, *rivals]])
+    moves = np.array([model.msd is not None for model in kinds.models])
+    if share < _VERY_SHORT and np.ptp(fractions[:, moves], axis=0).max(initial=0) > _OTHER_MODE:
+        # Where two searches end far apart, a third would find yet another kind of motion.
+        alone = np.diag(moves * fractions[0, moves].sum())[moves] + fractions[0] * ~moves
+        fractions = np.vstack([fractions, alone])
+    return off_the_limit(guess), fractions[1:]
 
 
 def _noise(weights: Floats, precision: Floats, rng: np.random.Generator) -> Floats:

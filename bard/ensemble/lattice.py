@@ -5,7 +5,7 @@ own. What is left is a closed form in the error.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -141,7 +141,7 @@ def _log_pull(pull: Lanes, dim: int) -> Lanes:
 
 
 @inlined
-def _interpolated(table: Floats, ratios: Ratios, field: int, row: int, ratio: int) -> Lanes:
+def _interpolated(table: Floats, ratios: Ratios, field: Any, row: int, ratio: int) -> Lanes:
     value = spread(0.0)
     for level in range(table.shape[2]):
         value += table[field, row, level] * load(ratios.interpolation, (row, level, ratio))
@@ -164,9 +164,9 @@ def _fill_cells(
     """
     (n_data, heat, sharpness), (row, ratio, block), dim = powers, place, ratios.dim
     share = load(ratios.noise_shares, (row, ratio))
-    log_determinant = _interpolated(table, ratios, LOG_DETERMINANT, row, ratio)
+    log_determinant = _interpolated(table, ratios, np.int64(LOG_DETERMINANT), row, ratio)
     base = 0.5 * (n_data * log(share / (2 * math.pi)) - log_determinant)
-    residual = exp(_interpolated(table, ratios, LOG_QUADRATIC, row, ratio))
+    residual = exp(_interpolated(table, ratios, np.int64(LOG_QUADRATIC), row, ratio))
     information, significance, drifts = spread(0.0), spread(0.0), ratios.speeds[0] > 0
     for axis in range(dim * drifts):
         on_axis = exp(_interpolated(table, ratios, DRIFT + axis, row, ratio))

@@ -15,7 +15,7 @@ from bard.tracks import Floats, Integers
 Job = Any
 """In annotations: one record of `JOB`."""
 
-NO_DRIFT, SPEED, VELOCITY = 0, 1, 2
+SPEED, VELOCITY = 1, 2  # What a prior on drift is on; zero without drift.
 ABSOLUTE, PER_DIFFUSION, PER_SIGMA = 0, 1, 2
 
 DENSITY = np.dtype([(name, float) for name in Density._fields], align=True)

@@ -66,7 +66,8 @@ def track_sheet(
         model = model or row["best_model"]
         title += f". Posteriors if it is {words.verdict(model)}"
         panels[0] += [sheet.msd, probability_chart(result, row)]
-        panels.append([*_one_of(sheet.posteriors, model, "model")])
+        posteriors = _one_of(sheet.posteriors, model, "model")
+        panels.append([chart for chart in posteriors if chart.marks])  # A fixed value has none.
     else:
         title += f"not ranked ({row['status']})"
     rows = [[chart for chart in charts if chart] for charts in panels]

@@ -18,6 +18,7 @@ from bard.likelihood.measured import is_curve_table
 from bard.likelihood.steps import OK
 from bard.models import Model
 from bard.parallel import Progress
+from bard.priors import check_workers
 from bard.result import AnalysedFile, Result
 from bard.switching.camera import relearned
 from bard.switching.group import Group, groups
@@ -90,8 +91,7 @@ def segment(
             rank those with it. By default this is done except for a Result or a shared camera.
         progress: Called with the number of tracks just finished.
     """
-    if workers is not None and not (isinstance(workers, Integral) and workers >= 1):
-        raise BardError(f"workers must be a whole number, 1 or more, not {workers!r}")
+    check_workers(workers)
     options: dict[str, Any] = {
         "models": models,
         "priors": priors,
@@ -111,12 +111,14 @@ def segment(
         result = tracks
     if relearn_camera is None:
         relearn_camera = result is not tracks and not share_camera
-    chosen = pd.Series(_chosen(which, len(result.table)))
-    by_file = chosen.groupby(result.table["file"].to_numpy(), sort=False)
-    files = [(str(name), np.flatnonzero(flags)) for name, flags in by_file]
-    files = [file for file in files if len(file[1])] or files[:1]
+    chosen = _chosen(which, len(result.table))
     settings = (result.model_priors, workers, progress, relearn_camera)
-    return _joined([segment_file(result.files[name], rows, *settings) for name, rows in files])
+    parts = [
+        segment_file(file, np.flatnonzero(chosen[rows]), *settings)
+        for number, (_, file, rows) in enumerate(result.each_file())
+        if chosen[rows].any() or not (number or chosen.any())  # With none, still the columns.
+    ]
+    return _joined(parts)
 
 
 def segment_file(
