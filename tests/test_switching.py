@@ -267,6 +267,6 @@ def test_a_jump_just_before_the_end(tail):
 
 def test_which_follows_a_table_that_was_sorted():
     result = bard.analyze(bard.simulate("brownian", 5, 20))
-    result.table.sort_values("track_id", ascending=False, inplace=True)
+    result = replace(result, table=result.table[::-1])
     found = bard.segment(result, which=result.table["track_id"] == 1)
     assert found.tracks["track_id"].tolist() == [1]

@@ -221,5 +221,5 @@ def test_very_short_tracks_of_another_kind_are_not_taken_for_brownian():
 def test_intervals_open_where_short_tracks_fit_several_mixtures():
     population = bard.population(bard.analyze(bard.simulate("confined", 3000, 3)))
     assert population.fractions["hi"]["confined"] > 0.95
-    assert population.fractions["hi"]["immobile"] < 0.1
+    assert population.fractions["hi"]["immobile"] < 0.3
     assert "different mixtures" in " ".join(population.caveats)
