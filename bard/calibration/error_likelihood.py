@@ -27,7 +27,7 @@ from bard.compiled.lanes import (
 )
 from bard.evidence.plan import MOST_STEP_SDS, VISIBLE
 from bard.likelihood import exact
-from bard.likelihood.exact import DRIFT, LOG_DETERMINANT, LOG_QUADRATIC
+from bard.likelihood.exact import DRIFT, LOG_DETERMINANT, LOG_QUADRATIC, interpolated
 from bard.likelihood.steps import Steps
 from bard.tracks import Floats, Integers
 
@@ -146,14 +146,6 @@ def _weigh_ratios(log_ratios: Floats, floor: float, out: Floats) -> None:
 
 
 @inlined
-def _at_ratios(table: Floats, field: int, rows: Rows, row: int, first: int) -> Lanes:
-    value = spread(0.0)
-    for level in range(table.shape[2]):
-        value += table[field, row, level] * load(rows.to_ratios, (row, level, first))
-    return value
-
-
-@inlined
 def _keep(
     scratch: _Scratch, where: tuple[int, int], n_data: float, gaussian: tuple[Lanes, Lanes, Lanes]
 ) -> None:
@@ -177,8 +169,8 @@ def _row(
 ) -> None:
     for k in range(0, len(scratch.ratio_weights), WIDTH):
         factor = load(scratch.ratio_weights, k) + log_prior
-        factor -= 0.5 * _at_ratios(table, LOG_DETERMINANT, rows, row, k)
-        quadratic = _at_ratios(table, LOG_QUADRATIC, rows, row, k)
+        factor -= 0.5 * interpolated(table, LOG_DETERMINANT, rows.to_ratios, row, k)
+        quadratic = interpolated(table, LOG_QUADRATIC, rows.to_ratios, row, k)
         _keep(
             scratch, (place, k), n_data, (factor, quadratic, load(rows.log_noise_share, (row, k)))
         )
@@ -224,14 +216,19 @@ def _free_rows(
 def _with_velocity(table: Floats, rows: Rows, first: int, variance: Lanes) -> tuple[Lanes, Lanes]:
     """The log-determinant and log quadratic form, where each axis has a Gaussian velocity."""
     dim = (len(table) - DRIFT) // 2
-    quadratic, widening = exp(_at_ratios(table, LOG_QUADRATIC, rows, 0, first)), spread(1.0)
+    quadratic, widening = (
+        exp(interpolated(table, LOG_QUADRATIC, rows.to_ratios, 0, first)),
+        spread(1.0),
+    )
     for axis in range(dim):
-        information = exp(_at_ratios(table, DRIFT + axis, rows, 0, first))
-        estimate = _at_ratios(table, DRIFT + dim + axis, rows, 0, first)
+        information = exp(interpolated(table, DRIFT + axis, rows.to_ratios, 0, first))
+        estimate = interpolated(table, DRIFT + dim + axis, rows.to_ratios, 0, first)
         wider = 1.0 + variance * information
         quadratic += information * estimate * estimate / wider
         widening *= wider
-    return _at_ratios(table, LOG_DETERMINANT, rows, 0, first) + log(widening), log(quadratic)
+    return interpolated(table, LOG_DETERMINANT, rows.to_ratios, 0, first) + log(widening), log(
+        quadratic
+    )
 
 
 @helper

@@ -5,7 +5,7 @@ own. What is left is a closed form in the error.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from bard.compiled.lanes import (
     total,
 )
 from bard.compiled.special import log_direction_average
-from bard.likelihood.exact import DRIFT, LOG_DETERMINANT, LOG_QUADRATIC
+from bard.likelihood.exact import DRIFT, LOG_DETERMINANT, LOG_QUADRATIC, interpolated
 from bard.tracks import Floats, Integers
 
 # A long track's likelihood is narrower than the lattice. Beyond this many data it is widened along
@@ -141,14 +141,6 @@ def _log_pull(pull: Lanes, dim: int) -> Lanes:
 
 
 @inlined
-def _interpolated(table: Floats, ratios: Ratios, field: Any, row: int, ratio: int) -> Lanes:
-    value = spread(0.0)
-    for level in range(table.shape[2]):
-        value += table[field, row, level] * load(ratios.interpolation, (row, level, ratio))
-    return value
-
-
-@inlined
 def _fill_cells(
     table: Floats,
     ratios: Ratios,
@@ -164,13 +156,15 @@ def _fill_cells(
     """
     (n_data, heat, sharpness), (row, ratio, block), dim = powers, place, ratios.dim
     share = load(ratios.noise_shares, (row, ratio))
-    log_determinant = _interpolated(table, ratios, np.int64(LOG_DETERMINANT), row, ratio)
+    log_determinant = interpolated(
+        table, np.int64(LOG_DETERMINANT), ratios.interpolation, row, ratio
+    )
     base = 0.5 * (n_data * log(share / (2 * math.pi)) - log_determinant)
-    residual = exp(_interpolated(table, ratios, np.int64(LOG_QUADRATIC), row, ratio))
+    residual = exp(interpolated(table, np.int64(LOG_QUADRATIC), ratios.interpolation, row, ratio))
     information, significance, drifts = spread(0.0), spread(0.0), ratios.speeds[0] > 0
     for axis in range(dim * drifts):
-        on_axis = exp(_interpolated(table, ratios, DRIFT + axis, row, ratio))
-        estimate = _interpolated(table, ratios, DRIFT + dim + axis, row, ratio)
+        on_axis = exp(interpolated(table, DRIFT + axis, ratios.interpolation, row, ratio))
+        estimate = interpolated(table, DRIFT + dim + axis, ratios.interpolation, row, ratio)
         information += on_axis / dim
         significance += on_axis * estimate * estimate
     least, greatest = load(errors.limits, (0, ratio)), load(errors.limits, (1, ratio))

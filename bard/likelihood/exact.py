@@ -1,9 +1,11 @@
 """The exact likelihood: the Gaussian density of each track's displacements, as a table."""
 
+from typing import Any
+
 import numpy as np
 
 from bard.compiled import inlined, jit
-from bard.compiled.lanes import WIDTH, Lanes, at_least, load, log, store
+from bard.compiled.lanes import WIDTH, Lanes, at_least, load, log, spread, store
 from bard.likelihood.steps import Steps
 from bard.likelihood.whitening import (
     CROSS,
@@ -63,6 +65,15 @@ def _tabulate(
                     place = (row, level, len(points.axis_variances), rows.n_modes[row])
                     record(table[first:last], work, axes, place, gain, log_determinant)
         first = last
+
+
+@inlined
+def interpolated(table: Floats, field: Any, matrices: Floats, row: int, first: int) -> Lanes:
+    """One track's field between a row's levels, by twelve columns of that row's matrix."""
+    value = spread(0.0)
+    for level in range(table.shape[2]):
+        value += table[field, row, level] * load(matrices, (row, level, first))
+    return value
 
 
 @inlined
