@@ -216,19 +216,16 @@ def _free_rows(
 def _with_velocity(table: Floats, rows: Rows, first: int, variance: Lanes) -> tuple[Lanes, Lanes]:
     """The log-determinant and log quadratic form, where each axis has a Gaussian velocity."""
     dim = (len(table) - DRIFT) // 2
-    quadratic, widening = (
-        exp(interpolated(table, LOG_QUADRATIC, rows.to_ratios, 0, first)),
-        spread(1.0),
-    )
+    quadratic = exp(interpolated(table, LOG_QUADRATIC, rows.to_ratios, 0, first))
+    widening = spread(1.0)
     for axis in range(dim):
         information = exp(interpolated(table, DRIFT + axis, rows.to_ratios, 0, first))
         estimate = interpolated(table, DRIFT + dim + axis, rows.to_ratios, 0, first)
         wider = 1.0 + variance * information
         quadratic += information * estimate * estimate / wider
         widening *= wider
-    return interpolated(table, LOG_DETERMINANT, rows.to_ratios, 0, first) + log(widening), log(
-        quadratic
-    )
+    log_determinant = interpolated(table, LOG_DETERMINANT, rows.to_ratios, 0, first)
+    return log_determinant + log(widening), log(quadratic)
 
 
 @helper
