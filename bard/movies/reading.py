@@ -74,8 +74,6 @@ def _explaining_damage() -> Iterator[None]:
     except (BardError, MemoryError):
         raise
     except Exception as error:  # each codec has exceptions of its own
-        if "imagecodecs" in str(error):
-            raise BardError("this compression needs a codec: pip install imagecodecs") from error
         raise BardError(_DAMAGED) from error
     finally:
         logger.removeFilter(keep)

@@ -27,6 +27,7 @@ WRITERS = {
     "big": lambda path, frames: imwrite(path, frames, bigtiff=True),
     "big-endian": lambda path, frames: imwrite(path, frames, byteorder=">"),
     "deflated": lambda path, frames: imwrite(path, frames, compression="zlib"),
+    "lzw": lambda path, frames: imwrite(path, frames, compression="lzw"),
     "tiled": lambda path, frames: imwrite(path, frames, tile=(16, 16)),
     "imagej": lambda path, frames: imwrite(path, frames, imagej=True, metadata={"axes": "TYX"}),
     "slices": lambda path, frames: imwrite(path, frames, imagej=True, metadata={"axes": "ZYX"}),
