@@ -39,13 +39,22 @@ def ranking_table(
         "status": pd.array(status, dtype="str"),
         "best_model": pd.Series(best),
         "verdict": pd.Series(verdict),
-        **{f"p_{name}": row for name, row in zip(names, probabilities, strict=True)},
-        **{f"log_evidence_{name}": row for name, row in zip(names, log_evidences, strict=True)},
+        **model_columns(names, probabilities, log_evidences),
     }
     for plan in plans:
         columns |= _parameter_columns(plan, fits.pop(0), ranked, len(status), axial_ratio)
     empty = _in_words({}, np.zeros(len(status), np.int64))
     return pd.DataFrame(columns | {"misfit": empty, "note": empty.copy()}, copy=False)
+
+
+def model_columns(
+    names: Sequence[str], probabilities: Floats, log_evidences: Floats
+) -> dict[str, Floats]:
+    return {
+        f"{prefix}_{name}": row
+        for prefix, rows in (("p", probabilities), ("log_evidence", log_evidences))
+        for name, row in zip(names, rows, strict=True)
+    }
 
 
 def with_findings(table: pd.DataFrame, findings: Integers) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bard.calibration.nodes import LOG_CEILING, LOG_FASTEST_RELAXATION, Rows, nodes_for
+from bard.calibration.nodes import LOG_CEILING, LOG_FASTEST_RELAXATION, nodes_for
 from bard.compiled import helper, inlined, jit
 from bard.compiled.lanes import (
     LANE_NUMBERS,
@@ -28,6 +28,7 @@ from bard.compiled.lanes import (
 from bard.evidence.plan import MOST_STEP_SDS, VISIBLE
 from bard.likelihood import exact
 from bard.likelihood.exact import DRIFT, LOG_DETERMINANT, LOG_QUADRATIC, interpolated
+from bard.likelihood.shapes import Rows
 from bard.likelihood.steps import Steps
 from bard.tracks import Floats, Integers
 

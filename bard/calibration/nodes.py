@@ -5,16 +5,14 @@ from a sum over hundreds of tracks, under a wide distribution of errors, so one 
 """
 
 import math
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial import chebyshev
 
 from bard.compiled.lanes import WIDTH
 from bard.evidence.plan import MOST_SIGNAL_TO_NOISE, VISIBLE
-from bard.likelihood.grid import Grid, to_series
+from bard.likelihood.shapes import Rows, Shapes
 from bard.likelihood.steps import Sampling
 from bard.models import ANOMALOUS
 from bard.models.brownian import BROWNIAN
@@ -29,38 +27,6 @@ LOG_FASTEST_RELAXATION = math.log(0.5)
 # The spacing of nodes times the root of the number of data, which is about twice a posterior's SD;
 # and the widest spacing.
 _ALPHA_SPACING, _RELAXATION_SPACING, _RATIO_SPACING = (2.4, 0.3), (14.0, 1.5), (9.5, 1.0)
-
-
-class Rows(NamedTuple):
-    """How a model's table gives its likelihood at each shape (row) and ratio D / sigma^2."""
-
-    to_ratios: Floats
-    """Per row, the matrix that interpolates from the table's levels."""
-    log_noise_share: Floats
-
-
-@dataclass(frozen=True)
-class Shapes(Grid):
-    """A grid whose shapes are given."""
-
-    values: tuple[float, ...] = field(kw_only=True)
-
-    def shapes(self, count: int) -> Floats:
-        return np.array(self.values)
-
-    @cached_property
-    def n_shapes(self) -> int:
-        return len(self.values)
-
-    def rows(self, log_ratios: Floats) -> Rows:
-        log_unit, reach, log_diffusion = self.profile(np.array(self.values))
-        odds = np.exp(log_ratios + (log_unit - log_diffusion)[:, None])
-        z = np.log1p(np.expm1(reach)[:, None] * odds / (1 + odds)) / reach[:, None]
-        counts = self.covariances.n_levels
-        matrices = np.zeros((len(counts), counts.max(), len(log_ratios)))
-        for matrix, own, count in zip(matrices, z, counts, strict=True):
-            matrix[:count] = to_series(count) @ chebyshev.chebvander(2 * own - 1, count - 1).T
-        return Rows(matrices, -np.log1p(odds))
 
 
 class Nodes(NamedTuple):

@@ -8,7 +8,7 @@ from bard.likelihood.steps import OK, Steps
 from bard.tracks import Integers, gather_ranges
 
 _MOST_POINTS = 129
-_GOLDEN = (5**0.5 - 1) / 2
+GOLDEN = (5**0.5 - 1) / 2
 
 
 class Sample(NamedTuple):
@@ -53,7 +53,7 @@ def _pieces(steps: Steps, usable: Integers, most: int, most_steps: float) -> Sam
     owner = np.repeat(np.arange(len(usable)), counts)
     number, _ = gather_ranges(np.zeros_like(counts), counts)
     lengths = np.minimum(n_points, _MOST_POINTS)[owner]
-    chosen = np.lexsort((owner * _GOLDEN % 1, number, -lengths))[:most]
+    chosen = np.lexsort((owner * GOLDEN % 1, number, -lengths))[:most]
     chosen = np.sort(chosen[: np.searchsorted(np.cumsum(lengths[chosen]), most_steps) + 1])
     owner = owner[chosen]
     starts = tracks.offsets[usable[owner]] + number[chosen] * (n_points // counts)[owner]

@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from bard.ensemble.kinds import LATTICE_STEP, Family, Kinds
 from bard.ensemble.lattice import Errors, Mixing, Ratios, Sums, sum_family
 from bard.likelihood import exact
 from bard.likelihood.grid import Grid, shared
+from bard.likelihood.shapes import Shapes
 from bard.likelihood.steps import Steps
 from bard.tracks import Floats, Integers
 
@@ -25,21 +25,6 @@ _SLACK = 0.06
 _BLOCK_TRACKS = 128
 _MOST_ODDS = 3.0  # In logs: one track that follows no model must not decide the exposure.
 _CLASS_RATIO = 4  # Between the lengths that share their modes.
-
-
-@dataclass(frozen=True)
-class _CellGrid(Grid):
-    """A row for each shape itself. The error of interpolating between shapes would have one sign
-    for all tracks, and so add up."""
-
-    cells: tuple[float, ...] = ()
-
-    def shapes(self, count: int) -> Floats:
-        return np.array(self.cells)
-
-    @cached_property
-    def n_shapes(self) -> int:
-        return len(self.cells)
 
 
 class Priors(NamedTuple):
@@ -147,7 +132,7 @@ class Block:
         lowest = round(float(self.kinds.log_diffusions[0] - self.log_variances[-1]), 10)
         for family in self.kinds.families:
             model = family.model
-            grid = shared(_CellGrid(model, sampling, most_steps, span, (0, 0), cells=family.shapes))
+            grid = shared(Shapes(model, sampling, most_steps, span, (0, 0), values=family.shapes))
             table = exact.tabulate(self.steps, self.members, grid.covariances, model.drift)
             yield table, _ratios(family, grid, lowest, self._n_ratios)
 

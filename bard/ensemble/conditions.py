@@ -33,7 +33,7 @@ class Condition(NamedTuple):
         models, counts = inference.kinds.models, inference.census.counts
         names, draws = [model.name for model in models], inference.fractions
         centre = np.median(draws, axis=0) / np.median(draws, axis=0).sum()
-        if any(model.msd for model in models):
+        if inference.kinds.diffusing.any():
             log_diffusion = mean_log_diffusion(inference)
             names, draws = [*names, DIFFUSION], np.column_stack([draws, log_diffusion])
             centre = np.append(centre, np.median(log_diffusion))

@@ -49,7 +49,7 @@ def findings(
 
 def _surely_some_move(inference: Inference) -> bool:
     """If not, the distribution of D may be only its prior."""
-    moves = [model.msd is not None for model in inference.kinds.models]
+    moves = inference.kinds.diffusing
     return bool(interval(inference.fractions[:, moves].sum(axis=1))[0] > _SURELY_PRESENT)
 
 

@@ -164,13 +164,15 @@ def _search(
     kinds = hierarchy.kinds
     # Long tracks find the mode with fewer.
     thinning = min(max(_ENOUGH_STEPS / (census.n_steps / census.n_tracks) / _SAMPLES[1], 0.4), 1.0)
-    few, more = (sample_pieces(files, census, kinds, round(thinning * size)) for size in _SAMPLES)
+    fewer, most = (round(thinning * size) for size in _SAMPLES)
+    more = sample_pieces(files, census, kinds, most)
+    few = more if census.n_tracks <= fewer else sample_pieces(files, census, kinds, fewer)
     guess = most_probable(hierarchy, few, more, pool)
     share, rivals = census.n_long / census.n_tracks, list[Guess]()
     if share < _VERY_SHORT or (share < _SHORT and census.n_tracks <= _MOST_FOR_RIVALS):
         guess, rivals = with_rivals(guess, more, CLEARLY if share < _VERY_SHORT else _CLOSE, pool)
     fractions = np.array([kinds.in_label @ each.weights for each in [guess, *rivals]])
-    moves = np.array([model.msd is not None for model in kinds.models])
+    moves = kinds.diffusing
     if share < _VERY_SHORT and np.ptp(fractions[:, moves], axis=0).max(initial=0) > _OTHER_MODE:
         # Where two searches end far apart, a third would find yet another kind of motion.
         alone = np.diag(moves * fractions[0, moves].sum())[moves] + fractions[0] * ~moves

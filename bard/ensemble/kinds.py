@@ -101,6 +101,11 @@ class Kinds:
         return [family.model for family in self.families]
 
     @cached_property
+    def diffusing(self) -> NDArray[np.bool_]:
+        """Per model, whether it has a D."""
+        return np.array([model.msd is not None for model in self.models])
+
+    @cached_property
     def family(self) -> Integers:
         sizes = [len(each.shapes) * len(each.speeds) for each in self.families]
         return np.repeat(np.arange(len(sizes)), sizes)

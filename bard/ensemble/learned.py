@@ -13,6 +13,7 @@ from bard.ensemble.scores import Piece, pieces_among
 from bard.likelihood.steps import OK
 from bard.ranking import NONE_FITS, best_and_verdict, posterior_probabilities
 from bard.result import AnalysedFile, Result
+from bard.tabulation import model_columns
 from bard.tracks import Floats
 
 LEARNED = "learned"
@@ -65,9 +66,6 @@ def ranked_again(
     columns = {
         "best_model": best,
         "verdict": np.where(rows["verdict"] == NONE_FITS, NONE_FITS, verdict),
-        **{f"p_{model}": row for model, row in zip(model_priors, probabilities, strict=True)},
-        **{
-            f"log_evidence_{model}": row for model, row in zip(model_priors, evidences, strict=True)
-        },
+        **model_columns(list(model_priors), probabilities, evidences),
     }
     return rows.assign(**columns)

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from bard.calibration.sample import GOLDEN
 from bard.ensemble.blocks import Block, Posterior, Priors, cut_into_blocks
 from bard.ensemble.census import Census, members_of, steps_of
 from bard.ensemble.hierarchy import MOST_FILES, CameraPrior, Hierarchy
@@ -15,7 +16,6 @@ from bard.result import AnalysedFile
 from bard.tracks import Floats, Integers
 
 _FEWEST_PER_FILE = 64
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 class Piece(NamedTuple):
@@ -55,7 +55,7 @@ def sample_pieces(
 
 def _spread(count: int) -> Integers:
     """An order of which every beginning is even throughout the range, and follows no period."""
-    return np.argsort(np.arange(count) * _GOLDEN % 1)
+    return np.argsort(np.arange(count) * GOLDEN % 1)
 
 
 @dataclass(frozen=True, eq=False)

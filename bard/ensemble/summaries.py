@@ -69,20 +69,16 @@ def in_the_volume(inference: Inference, time: Floats, focal_depth: float) -> Flo
     depth = focal_depth / np.sqrt(4 * np.outer(intervals, np.exp(inference.kinds.log_diffusions)))
     stays = special.erf(depth) + np.expm1(-(depth**2)) / (depth * math.sqrt(math.pi))
     stays = np.average(stays, axis=0, weights=times)
-    return _shares(time / np.where(_diffusing(inference)[:, None], stays, 1.0))
+    return _shares(time / np.where(inference.kinds.diffusing[:, None], stays, 1.0))
 
 
 def _shares(cells: Floats) -> Floats:
     return cells / cells.sum(axis=(1, 2), keepdims=True)
 
 
-def _diffusing(inference: Inference) -> np.ndarray:
-    return np.array([model.msd is not None for model in inference.kinds.models])
-
-
 def moving(inference: Inference, cells: Floats) -> Floats:
     """Per draw and D, over the models that have one."""
-    return cells[:, _diffusing(inference)].sum(axis=1)
+    return cells[:, inference.kinds.diffusing].sum(axis=1)
 
 
 def diffusion_table(inference: Inference) -> pd.DataFrame:
@@ -110,7 +106,7 @@ def peak_table(inference: Inference, weighings: dict[str, Floats]) -> pd.DataFra
     """The moving tracks, divided at the valleys of D, or else into a slow and a fast part if D
     varies widely. Other `weighings` add a column each."""
     masses, rows = moving(inference, inference.cells), []
-    edges = _valleys(masses) if _diffusing(inference).any() else []
+    edges = _valleys(masses) if inference.kinds.diffusing.any() else []
     if has_no_gap := len(edges) == 2:
         edges[1:1] = _widest_split(masses.mean(axis=0))
     for start, stop in pairwise(edges):

@@ -68,7 +68,9 @@ class Stored(Mapping[str, AnalysedFile]):
         with self._opened(name) as (part, place):
             own = [table for table in self.tables if parts.has_table(part, place, table)]
             tables = {table: parts.read_table(part, place, name, table) for table in own}
-            return Entry(self[name], tables, part.json(f"{place}/findings"), self.overlay(name))
+            file = parts.read_file(part, place, name, self.models, self.kind)
+            findings, overlay = part.json(f"{place}/findings"), parts.read_overlay(part, place)
+            return Entry(file, tables, findings, overlay)
 
     @contextmanager
     def _opened(self, name: str) -> Iterator[tuple[Archive, int]]:

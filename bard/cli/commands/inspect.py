@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from bard.cli import terminal, values
+from bard.cli import terminal
+from bard.cli.options import Reading
 from bard.display import printable
 from bard.errors import BardError
 
@@ -17,22 +18,13 @@ if TYPE_CHECKING:
 
 def inspect(
     *inputs: Annotated[str, Parameter(name="INPUT")],
-    frame_interval: float | None = None,
-    pixel_size: float | None = None,
-    length_unit: str | None = None,
-    columns: Annotated[list[str] | None, Parameter(json_list=False, json_dict=False)] = None,
-    exposure: float | None = None,
+    reading: Reading = Reading(),
     json: bool = False,
 ) -> None:
     """Show what is read from track files, and what is assumed or left out.
 
     Args:
         inputs: Track files, or folders of them.
-        frame_interval: Seconds per frame. Overrides the file's times.
-        pixel_size: µm per pixel, for lengths that are in pixels or unlabelled.
-        length_unit: um, nm, mm, m or px. Overrides the file's label.
-        columns: Which column is which, by name or 0-based position: track_id=3,frame=2,x=0,y=1.
-        exposure: How long the shutter is open in each frame.
         json: Print a JSON list, with an object for each recording or unreadable file.
     """
     from bard.readers.files import input_files, read_file, recording_names
@@ -40,8 +32,7 @@ def inspect(
 
     if not inputs:
         raise BardError("name at least one track file or folder, as in: bard inspect tracks.csv")
-    chosen = values.columns(columns or [])
-    options = check_options(frame_interval, pixel_size, exposure, chosen, length_unit)
+    options = check_options(**reading.keywords())
     files = input_files(inputs)
     records: list[dict[str, Any]] = []
     failures = []
